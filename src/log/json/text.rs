@@ -1,0 +1,72 @@
+//! JavaScript's strings: UTF-16 code units, in which a surrogate may stand alone.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// The code units of a valid string literal, given without its quotes.
+pub(super) fn units(literal: &[u8], out: &mut Vec<u16>) {
+    let text = String::from_utf8_lossy(literal);
+    let mut rest = &*text;
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        out.extend(plain.encode_utf16());
+        let (unit, length) = match escape.as_bytes()[0] {
+            b'u' => (u16::from_str_radix(&escape[1..5], 16).unwrap_or(0xfffd), 5),
+            b'b' => (8, 1),
+            b't' => (9, 1),
+            b'n' => (10, 1),
+            b'f' => (12, 1),
+            b'r' => (13, 1),
+            itself => (itself.into(), 1),
+        };
+        out.push(unit);
+        rest = &escape[length..];
+    }
+    out.extend(rest.encode_utf16());
+}
+
+/// The literal's text, with U+FFFD for whatever is not Unicode.
+pub(super) fn decode(literal: &[u8]) -> Cow<'_, str> {
+    if !literal.contains(&b'\\') {
+        return String::from_utf8_lossy(literal);
+    }
+    let mut decoded = Vec::with_capacity(literal.len());
+    units(literal, &mut decoded);
+    Cow::Owned(String::from_utf16_lossy(&decoded))
+}
+
+/// The one spelling that all equal literals share.
+pub(super) fn canonical(literal: &[u8]) -> Cow<'_, [u8]> {
+    let respelled = memchr::memchr_iter(b'\\', literal).any(|at| matches!(literal.get(at + 1), Some(b'u' | b'/')));
+    if !respelled && (literal.is_ascii() || str::from_utf8(literal).is_ok()) {
+        return Cow::Borrowed(literal);
+    }
+    let mut decoded = Vec::with_capacity(literal.len());
+    units(literal, &mut decoded);
+    Cow::Owned(escape(&decoded).into_bytes())
+}
+
+/// Spells code units as `JSON.stringify` does, without the quotes.
+pub(super) fn escape(units: &[u16]) -> String {
+    let mut out = String::with_capacity(units.len());
+    for decoded in char::decode_utf16(units.iter().copied()) {
+        let _ = match decoded {
+            Ok('"') => out.write_str("\\\""),
+            Ok('\\') => out.write_str("\\\\"),
+            Ok('\u{8}') => out.write_str("\\b"),
+            Ok('\t') => out.write_str("\\t"),
+            Ok('\n') => out.write_str("\\n"),
+            Ok('\u{c}') => out.write_str("\\f"),
+            Ok('\r') => out.write_str("\\r"),
+            Ok(control @ ..' ') => write!(out, "\\u{:04x}", u32::from(control)),
+            Ok(other) => out.write_char(other),
+            Err(lone) => write!(out, "\\u{:04x}", lone.unpaired_surrogate()),
+        };
+    }
+    out
+}
+
+/// Whether JavaScript's `trim` leaves nothing. Unlike Rust's, it strips U+FEFF and keeps U+0085.
+pub fn is_blank(units: &[u16]) -> bool {
+    let is_space = |c: char| c == '\u{feff}' || c.is_whitespace() && c != '\u{85}';
+    units.iter().all(|&unit| char::from_u32(unit.into()).is_some_and(is_space))
+}

@@ -1,0 +1,93 @@
+//! A whole log in memory, for editing.
+
+use std::ops::Range;
+
+use super::{Error, Header, Input, Item, Row, scan};
+
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    pub header: Option<Header>,
+    /// The events. A row's index here is its position.
+    pub rows: Vec<Row>,
+    /// The sound frames of the input that hold nothing but whole events, in order.
+    pub(super) frames: Vec<StoredFrame>,
+    /// The first row of the frame being read, while that frame may still be copied.
+    frame_start: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct StoredFrame {
+    pub bytes: Range<u64>,
+    pub lines: Range<u64>,
+}
+
+impl Log {
+    pub fn new(header: Option<Header>, rows: Vec<Row>) -> Self {
+        Self { header, rows, ..Self::default() }
+    }
+
+    /// Reads every complete row, and passes over whatever else the input holds.
+    pub fn read(input: &Input) -> Result<Self, Error> {
+        let mut log = Self::default();
+        scan(
+            input,
+            |_| (),
+            |item| {
+                log.take(&item);
+                Ok(())
+            },
+        )?;
+        Ok(log)
+    }
+
+    /// Reads the header alone, if the input has one.
+    pub fn read_header(input: &Input) -> Result<Option<Header>, Error> {
+        let mut header = None;
+        let head = Input::from_bytes(input.head(16 << 10)?, Some(input.actual))?;
+        let mut read = |input| {
+            scan(
+                input,
+                |_| (),
+                |item| match item {
+                    Item::Row(row, ()) => {
+                        header = Some(Header::of(&row));
+                        Err(Error::Stopped)
+                    }
+                    _ => Ok(()),
+                },
+            )
+            .map(|()| header.take())
+        };
+        // A header nearly always lies in the first few kilobytes, and a store has hundreds.
+        Ok(match read(&head)? {
+            None if head.size() < input.size() => read(input)?.flatten(),
+            found => found.flatten(),
+        })
+    }
+
+    /// Adds the next item of a scan.
+    pub fn take<T>(&mut self, item: &Item<T>) {
+        match item {
+            Item::Row(row, _) => {
+                if self.header.is_none()
+                    && self.rows.is_empty()
+                    && let Some(header) = Header::of(row)
+                {
+                    self.header = Some(header);
+                    self.frame_start = None;
+                } else {
+                    self.rows.push(row.clone());
+                }
+            }
+            Item::FrameEnd { bytes, ends_row } => {
+                let line = |row: &Row| row.origin.map(|origin| origin.line);
+                let rows = self.frame_start.filter(|_| *ends_row).map_or(&[][..], |start| &self.rows[start..]);
+                if let (Some(first), Some(last)) = (rows.first().and_then(line), rows.last().and_then(line)) {
+                    self.frames.push(StoredFrame { bytes: bytes.clone(), lines: first..last + 1 });
+                }
+                self.frame_start = ends_row.then_some(self.rows.len());
+            }
+            Item::Junk(_) | Item::Torn | Item::Damage(_) => self.frame_start = None,
+        }
+    }
+}

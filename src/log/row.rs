@@ -1,0 +1,115 @@
+//! One line of a log: its bytes, with lenient accessors. Damaged rows are the ones that fit no type.
+
+use super::{Document, Draft, Error, Json, Kind, object};
+
+/// Where a row was in the file that was read. It stays with the row through every edit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// Counted from 1, the header included.
+    pub line: u64,
+    pub seq: Option<u64>,
+}
+
+/// A header or an event. Clones share their bytes.
+#[derive(Clone, Debug)]
+pub struct Row {
+    document: Document,
+    pub kind: Kind,
+    /// The stated seq, if it is a count.
+    pub seq: Option<u64>,
+    /// `None` for a row that an edit added.
+    pub origin: Option<Origin>,
+    /// Whether the file holds exactly these bytes as a line.
+    pub is_stored: bool,
+}
+
+impl Row {
+    pub(super) fn of(document: Document) -> Self {
+        let root = document.root();
+        let (kind, seq) = (Kind::of(&root.get("type").text()), root.get("seq").count());
+        Self { document, kind, seq, origin: None, is_stored: false }
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        if bytes.len() > super::MAX_ROW_BYTES {
+            return Err(Error::ROW_TOO_LARGE);
+        }
+        // Callers pass JSON that they built, so only its size can be wrong.
+        Document::parse(bytes).map(Self::of).map_err(|_| Error::ROW_TOO_LARGE)
+    }
+
+    pub fn new(draft: &Draft) -> Result<Self, Error> {
+        Self::from_bytes(&draft.to_bytes())
+    }
+
+    /// This row with other content, and the same origin.
+    pub fn rewritten(&self, bytes: &[u8]) -> Result<Self, Error> {
+        Ok(Self { origin: self.origin, ..Self::from_bytes(bytes)? })
+    }
+
+    pub fn draft(&self) -> Draft {
+        Draft::opened(self.json())
+    }
+
+    /// The line, without its line feed.
+    pub fn bytes(&self) -> &[u8] {
+        self.document.bytes()
+    }
+
+    #[inline]
+    pub fn json(&self) -> Json<'_> {
+        self.document.root()
+    }
+
+    #[inline]
+    pub fn data(&self) -> Json<'_> {
+        self.json().get("data")
+    }
+
+    pub fn time(&self) -> Option<i64> {
+        self.json().get("time").integer()
+    }
+
+    /// The message of a row of one of the five message kinds; otherwise absent.
+    #[inline]
+    pub fn message(&self) -> Json<'_> {
+        match self.kind {
+            Kind::UserMessage => self.data(),
+            kind if kind.is_message() => self.data().get("message"),
+            _ => Json::default(),
+        }
+    }
+
+    /// Whether the row takes the place of earlier messages, however badly it says so.
+    pub fn is_replacement(&self) -> bool {
+        self.kind.is_message() && self.json().get("surfaceOp").is_object()
+    }
+
+    /// Whether a person typed this message.
+    pub fn is_prompt(&self) -> bool {
+        self.kind == Kind::UserMessage && self.data().get("source").get("kind").is("user")
+    }
+
+    /// Whether this marks the end of the history that a fork inherited.
+    pub fn is_fork_marker(&self) -> bool {
+        self.kind == Kind::EndSeed && self.data().get("inherited").is_true()
+    }
+
+    pub fn may_hold_surrogates(&self) -> bool {
+        self.document.has_surrogate_escape()
+    }
+}
+
+/// A new event. Its seq is `null` until the log is renumbered.
+pub fn event(name: &str, time: i64, data: Draft) -> Draft {
+    object! { "type": name, "seq": Draft::null(), "time": time, "data": data }
+}
+
+/// A new event that appends a message to the surface.
+pub fn message_event(kind: Kind, time: i64, data: Draft) -> Draft {
+    event(kind.name(), time, data).with("surfaceOp", "append")
+}
+
+pub fn text_block(text: impl Into<Draft>) -> Draft {
+    object! { "type": "text", "text": text.into() }
+}
