@@ -10,6 +10,7 @@ mod junk;
 mod kind;
 mod lines;
 mod memory;
+mod producers;
 mod row;
 mod scan;
 pub mod seqs;
@@ -24,6 +25,7 @@ pub use junk::{Junk, JunkCause};
 pub use kind::Kind;
 pub use lines::Item;
 pub use memory::Log;
+pub use producers::producer_kind;
 pub use row::{Origin, Row, event, message_event, text_block};
 pub use scan::scan;
 
