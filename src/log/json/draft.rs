@@ -75,6 +75,13 @@ impl Draft {
         self.with(path, Self::ABSENT)
     }
 
+    /// Adds a member to an object that is being built. Unlike a path, the key may hold dots.
+    pub fn push_member(&mut self, key: &str, value: impl Into<Self>) {
+        if let Shape::Object(members) = &mut self.0 {
+            members.push((text::escape(&key.encode_utf16().collect::<Vec<_>>()).into_bytes().into(), value.into()));
+        }
+    }
+
     fn child(&mut self, step: &str) -> &mut Self {
         if let Shape::Spelled(bytes) = &self.0
             && let Ok(document) = Document::parse(bytes)
