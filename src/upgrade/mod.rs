@@ -1,0 +1,71 @@
+//! Older generations in, V4 rows out. Nothing else knows the old formats.
+//!
+//! Each step turns one version's rows into the next one's, and touches only the rows that differ.
+//! Seqs keep their old values until the last step. No step validates: a fault that a V4 log can
+//! have too is passed on, for the ordinary repair.
+
+mod attempts;
+mod catalog;
+mod entry;
+mod notes;
+mod renumber;
+mod restarts;
+mod rewinds;
+mod runs;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod v0;
+mod v1;
+mod v2;
+mod v3;
+
+pub use catalog::Child;
+pub use notes::Note;
+
+use crate::log::{Error, Header, Log, VERSION};
+use notes::Notes;
+
+#[derive(Debug)]
+pub struct Upgraded {
+    /// Each row's origin is its line in the old file and its new seq. The seqs jump ahead only
+    /// where rows are lost, and go back only where another writer took over.
+    pub log: Log,
+    pub notes: Vec<Note>,
+}
+
+/// Converts a V0 to V3 log, and lists in it those of its `children` that it does not list yet.
+/// Any other log is returned as it is.
+pub fn convert(log: Log, children: &[Child]) -> Result<Upgraded, Error> {
+    let Some(header) = log.header.clone().filter(Header::is_older) else {
+        return Ok(Upgraded { log, notes: Vec::new() });
+    };
+    let version = header.version().unwrap_or_default();
+    let mut notes = Notes::default();
+    let (mut entries, mut runs) = runs::read(&header, log.rows, &mut notes)?;
+    if version == 0 {
+        v0::step(&header, &mut entries)?;
+    }
+    rewinds::convert(&mut entries, &mut notes)?;
+    if version <= 1 {
+        entries = v1::step(&header, entries, &mut runs, &mut notes)?;
+    }
+    if version <= 2 {
+        v2::step(&header, &mut entries, &mut notes)?;
+    }
+    v3::step(&mut entries)?;
+    catalog::append(&header, &mut entries, children)?;
+    let rows = renumber::rows(entries, &runs)?;
+    Ok(Upgraded { log: Log::new(Some(current_header(&header, version)?), rows), notes: notes.into_list() })
+}
+
+fn current_header(header: &Header, version: u64) -> Result<Header, Error> {
+    let mut draft = header.0.draft().with("version", VERSION);
+    if version <= 1 {
+        draft = draft.without("seedLength").with("isSeeded", v1::seed_length(header).is_some());
+    }
+    if version <= 2 && header.get("agentPreset").is(v2::OLD_PTC_PRESET) {
+        draft.set("agentPreset", v2::PTC_PRESET);
+    }
+    Ok(Header(header.0.rewritten(&draft.to_bytes())?))
+}
