@@ -1,21 +1,18 @@
 //! V0 and V1 log each streamed chunk as an event. Chunks that a reply cites become its `stream`;
 //! any other request's chunks become an `assistant/attempt`.
 
-use std::ops::{Range, RangeInclusive};
-
-use super::entry::Entry;
+use super::citation::Citation;
+use super::entry::{Entry, Source};
 use super::notes::{Notes, Oddity};
-use super::runs::{self, Run};
-use super::stream::{self, Packing};
-use crate::log::{Draft, Error, Json, Kind, Row, event, object, seqs};
+use super::runs::Run;
+use super::stream;
+use crate::log::{Draft, Error, Json, Kind, Row, event, object};
 
 pub(super) fn fold(entries: Vec<Entry>, runs: &mut [Run], notes: &mut Notes) -> Result<Vec<Entry>, Error> {
     let mut fold = Fold { out: Vec::new(), open: Attempt::default(), runs, run_of_last_reply: 0, notes };
     for entry in entries {
         match entry.row.kind {
-            Kind::Unknown if entry.name().is("assistant/chunk") || Packing::of_row(&entry.row).is_some() => {
-                fold.chunk(entry)?;
-            }
+            _ if matches!(entry.source, Source::Chunks(_)) => fold.chunk(entry)?,
             Kind::AssistantMessage => fold.reply(entry)?,
             kind => {
                 fold.open.is_over |= matches!(kind, Kind::StepEnd | Kind::TurnEnd | Kind::Retry | Kind::RetryStarted);
@@ -27,10 +24,19 @@ pub(super) fn fold(entries: Vec<Entry>, runs: &mut [Run], notes: &mut Notes) -> 
     Ok(fold.out)
 }
 
+/// A turn's number, and a step's.
+type Step = [Option<u64>; 2];
+
+fn step_of(row: &Row) -> Step {
+    let data = row.data();
+    [data.get("turn").count(), data.get("step").count()]
+}
+
 /// The chunks of one request.
 #[derive(Default)]
 struct Attempt {
     chunks: Vec<Entry>,
+    step: Step,
     /// The seq after the last chunk.
     end: u64,
     /// Where in the output the last chunk would have been.
@@ -40,57 +46,19 @@ struct Attempt {
 }
 
 impl Attempt {
-    fn is_in_step_of(&self, row: &Row) -> bool {
-        let step = |row: &Row| ["turn", "step"].map(|name| row.data().get(name).count());
-        self.chunks.last().is_some_and(|last| step(&last.row) == step(row))
-    }
-
     /// The last chunk, if it is the one that ends a stream.
     fn finish(&self) -> Option<Json<'_>> {
         Some(self.chunks.last()?.row.data().get("chunk")).filter(|chunk| chunk.get("type").is("finish"))
     }
 
-    fn goes_on_with(&self, chunk: &Entry) -> bool {
+    fn goes_on_with(&self, chunk: &Entry, step: Step) -> bool {
         // A chunk with the very next seq shows that the rows in between are another writer's.
         let follows = chunk.seq == self.end || chunk.seq > self.end && !self.is_over;
-        follows && self.finish().is_none() && self.is_in_step_of(&chunk.row)
+        follows && step == self.step && self.finish().is_none()
     }
 
     fn has_succeeded(&self) -> bool {
         !self.is_over && self.finish().is_some_and(|finish| !finish.at("reason.kind").is_any(&["error", "aborted"]))
-    }
-}
-
-/// The seqs that a reply cites, as sorted ranges that do not touch.
-struct Citation(Vec<Range<u64>>);
-
-impl Citation {
-    fn of(list: Json) -> Self {
-        let mut cited: Vec<RangeInclusive<u64>> = seqs::ranges(list).flatten().collect();
-        cited.sort_unstable_by_key(|range| *range.start());
-        let mut merged: Vec<Range<u64>> = Vec::new();
-        for range in cited {
-            match merged.last_mut() {
-                Some(last) if *range.start() <= last.end => last.end = last.end.max(range.end() + 1),
-                _ => merged.push(*range.start()..range.end() + 1),
-            }
-        }
-        Self(merged)
-    }
-
-    fn covers(&self, seqs: Range<u64>) -> bool {
-        let at = self.0.partition_point(|range| range.end <= seqs.start);
-        self.0.get(at).is_some_and(|range| range.start <= seqs.start && seqs.end <= range.end)
-    }
-
-    fn has(&self, chunk: &Entry) -> bool {
-        self.covers(chunk.seq..chunk.seq + 1)
-    }
-
-    fn is_exactly(&self, chunks: &[Entry]) -> bool {
-        let cited: u64 = self.0.iter().map(|range| range.end - range.start).sum();
-        chunks.iter().all(|chunk| self.has(chunk))
-            && cited == chunks.iter().map(|chunk| runs::width(&chunk.row)).sum::<u64>()
     }
 }
 
@@ -104,11 +72,13 @@ struct Fold<'a> {
 
 impl Fold<'_> {
     fn chunk(&mut self, chunk: Entry) -> Result<(), Error> {
-        if !self.open.goes_on_with(&chunk) {
+        let step = step_of(&chunk.row);
+        if !self.open.goes_on_with(&chunk, step) {
             self.settle()?;
         }
         let open = &mut self.open;
-        (open.end, open.place, open.is_over) = (chunk.seq + runs::width(&chunk.row), self.out.len(), false);
+        open.step = step;
+        (open.end, open.place, open.is_over) = (chunk.seq + chunk.source.width(), self.out.len(), false);
         open.chunks.push(chunk);
         Ok(())
     }
@@ -147,7 +117,7 @@ impl Fold<'_> {
 
     /// Takes the reply's own chunks from the open attempt.
     fn take_chunks(&mut self, reply: &Row, citation: &Citation) -> Vec<Entry> {
-        if !self.open.is_in_step_of(reply) {
+        if self.open.step != step_of(reply) {
             return Vec::new();
         }
         let chunks = &self.open.chunks;

@@ -16,9 +16,22 @@ pub(super) struct Entry {
 pub(super) enum Source {
     /// An old event, which others may refer to.
     Stored,
+    /// A row of V0 or V1 that holds this many streamed chunks, each with a seq.
+    Chunks(u32),
     Added,
     /// An added system message. Whatever it refers to is the previous one.
     Prompt,
+}
+
+impl Source {
+    /// How many seqs the row has in the old log.
+    pub fn width(self) -> u64 {
+        match self {
+            Self::Stored => 1,
+            Self::Chunks(count) => count.into(),
+            Self::Added | Self::Prompt => 0,
+        }
+    }
 }
 
 impl Entry {

@@ -6,8 +6,10 @@
 
 mod attempts;
 mod catalog;
+mod citation;
 mod entry;
 mod notes;
+mod patches;
 mod renumber;
 mod restarts;
 mod rewinds;
@@ -23,7 +25,10 @@ mod v3;
 pub use catalog::Child;
 pub use notes::Note;
 
+use rayon::prelude::*;
+
 use crate::log::{Error, Header, Log, VERSION};
+use entry::Entry;
 use notes::Notes;
 
 #[derive(Debug)]
@@ -53,9 +58,15 @@ pub fn convert(log: Log, children: &[Child]) -> Result<Upgraded, Error> {
     if version <= 2 {
         v2::step(&header, &mut entries, &mut notes)?;
     }
-    v3::step(&mut entries)?;
+    restarts::close_turns(&mut entries)?;
     catalog::append(&header, &mut entries, children)?;
-    let rows = renumber::rows(entries, &runs)?;
+    let patches = renumber::plan(&mut entries, &runs);
+    entries.par_iter_mut().zip(patches).try_for_each(|(Entry { row, .. }, mut patches)| {
+        v3::patch(row, &mut patches);
+        row.is_stored = false;
+        patches.apply(row)
+    })?;
+    let rows = entries.into_iter().map(|entry| entry.row).collect();
     Ok(Upgraded { log: Log::new(Some(current_header(&header, version)?), rows), notes: notes.into_list() })
 }
 

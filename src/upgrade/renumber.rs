@@ -5,51 +5,29 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
+use super::citation::Citation;
 use super::entry::{Entry, Source};
+use super::patches::Patches;
 use super::runs::Run;
 use crate::log::seqs::{self, Numbering, Reference};
-use crate::log::{Draft, Error, Json, Origin, Row};
+use crate::log::{Draft, Json};
 
-/// New text for a part of a row.
-type Patch = (Range<usize>, Vec<u8>);
+/// Ranges that hold more seqs than this are not expanded, or the work could be quadratic.
+const MAX_EXPANDED: u64 = 1_000;
 
-pub(super) fn rows(mut entries: Vec<Entry>, runs: &[Run]) -> Result<Vec<Row>, Error> {
+/// Sets the seq in each row's origin, and returns for each row what else has to change.
+pub(super) fn plan(entries: &mut [Entry], runs: &[Run]) -> Vec<Patches> {
     let mut map = Map::default();
-    let mut patches = Vec::with_capacity(entries.len());
-    for entry in &entries {
+    let plan_one = |entry: &mut Entry| {
         map.enter(runs, entry.run as usize);
-        patches.push(map.patches(entry));
+        let patches = map.patches(entry);
+        if let Some(origin) = &mut entry.row.origin {
+            origin.seq = Some(map.next);
+        }
         map.add(entry, runs.len() > 1);
-    }
-    entries.par_iter_mut().zip(patches).zip(map.seqs).try_for_each(|((entry, patches), seq)| {
-        entry.row = patched(&entry.row, seq, patches)?;
-        Ok::<(), Error>(())
-    })?;
-    Ok(entries.into_iter().map(|entry| entry.row).collect())
-}
-
-fn patched(row: &Row, seq: u64, mut patches: Vec<Patch>) -> Result<Row, Error> {
-    if row.seq != Some(seq) {
-        patches.push((row.json().get("seq").span(), seq.to_string().into()));
-    }
-    let origin = row.origin.map(|origin| Origin { seq: Some(seq), ..origin });
-    let mut row = if patches.is_empty() { row.clone() } else { Row::from_bytes(&spliced(row.bytes(), patches))? };
-    (row.origin, row.is_stored) = (origin, false);
-    Ok(row)
-}
-
-fn spliced(old: &[u8], mut patches: Vec<Patch>) -> Vec<u8> {
-    patches.sort_unstable_by_key(|(span, _)| span.start);
-    let (mut new, mut copied) = (Vec::with_capacity(old.len()), 0);
-    for (span, text) in patches {
-        new.extend(&old[copied..span.start]);
-        new.extend(text);
-        copied = span.end;
-    }
-    new.extend(&old[copied..]);
-    new
+        patches
+    };
+    entries.iter_mut().map(plan_one).collect()
 }
 
 /// From old seqs to new ones, for the rows so far.
@@ -80,7 +58,7 @@ impl Map {
         match entry.source {
             Source::Stored => self.stored.add(entry.seq, self.seqs.len()),
             Source::Prompt => self.prompt = self.next,
-            Source::Added => {}
+            Source::Added | Source::Chunks(_) => {}
         }
         if has_breaks {
             self.produced.add(entry.seq, self.seqs.len());
@@ -103,30 +81,33 @@ impl Map {
     fn ranges(&self, list: Json) -> Option<Draft> {
         let ranges: Vec<_> = seqs::ranges(list).collect::<Option<_>>()?;
         let first = *ranges.first()?.start();
+        let in_ranges = ranges.iter().map(|range| range.end() - range.start()).fold(0, u64::saturating_add);
+        if in_ranges > MAX_EXPANDED {
+            let ends = |old: Range<u64>| (self.seq(old.start), self.after(&self.stored, old.end - 1));
+            let spans = Citation::of(list).0.into_iter().map(ends).filter(|(first, end)| first < end);
+            return Some(spans.map(|(first, end)| [first, end - 1]).collect());
+        }
         let positions = ranges.into_iter().flat_map(|range| self.stored.positions(range));
-        // A list that is longer than the log repeats itself, and could otherwise fill the memory.
-        let mut new: Vec<u64> = positions.take(self.seqs.len()).map(|position| self.seqs[position]).collect();
+        let mut new: Vec<u64> = positions.map(|position| self.seqs[position]).collect();
         if new.is_empty() {
             new.push(self.seq(first));
         }
         Some(seqs::encode_ranges(&new))
     }
 
-    fn patches(&self, entry: &Entry) -> Vec<Patch> {
-        let mut patches = Vec::new();
-        let is_prompt = entry.source == Source::Prompt;
-        if self.stored.is_dense() && self.next == self.seqs.len() as u64 && self.next == entry.seq && !is_prompt {
+    fn patches(&self, entry: &Entry) -> Patches {
+        let mut patches = Patches::default();
+        if entry.row.seq != Some(self.next) {
+            patches.put(entry.row.json().get("seq"), self.next);
+        } else if self.stored.is_dense() && self.run == 0 {
             return patches;
         }
-        let one =
-            |old: Json| Some(if is_prompt { self.prompt } else { self.seq(old.count()?) }).filter(|_| old.is_present());
-        let mut put = |old: Json, new: Option<Draft>| patches.extend(new.map(|new| (old.span(), new.to_bytes())));
+        let is_prompt = entry.source == Source::Prompt;
+        let one = |old: Json| old.count().map(|old| if is_prompt { self.prompt } else { self.seq(old) });
         seqs::references(&entry.row, |reference| match reference {
-            Reference::Event(old) | Reference::Through(old) => put(old, one(old).map(Draft::from)),
-            Reference::Ranges(list) if !is_prompt => put(list, self.ranges(list)),
-            Reference::List(list) | Reference::Ranges(list) => {
-                list.items().for_each(|old| put(old, one(old).map(Draft::from)));
-            }
+            Reference::Event(old) | Reference::Through(old) => patches.put(old, one(old)),
+            Reference::Ranges(list) if !is_prompt => patches.put(list, self.ranges(list)),
+            Reference::List(list) | Reference::Ranges(list) => list.items().for_each(|old| patches.put(old, one(old))),
             // The host leaves these as they are, and V4 accepts any number there.
             Reference::IdSuffix(_) => {}
         });

@@ -4,11 +4,12 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::entry::{Entry, Source};
 use super::notes::{Notes, Oddity};
 use super::stream::Packing;
-use crate::log::{Error, Header, Row};
+use crate::log::{Error, Header, Kind, Row};
 
 /// A stretch of rows whose seqs follow one another.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,35 +26,39 @@ impl Run {
     }
 }
 
-/// A row's first seq, and how many it uses.
-fn extent(row: &Row) -> (Option<u64>, u64) {
-    match Packing::of_row(row) {
-        Some(packing) => (row.json().get("seq0").count(), row.data().get(packing.list).items().count() as u64),
-        None => (row.seq, 1),
+/// A row's first seq, and what kind of row it is.
+fn classify(row: &Row, may_be_chunks: bool) -> (Option<u64>, Source) {
+    if !may_be_chunks || row.kind != Kind::Unknown {
+        (row.seq, Source::Stored)
+    } else if let Some(packing) = Packing::of_row(row) {
+        (row.json().get("seq0").count(), Source::Chunks(row.data().get(packing.list).items().count() as u32))
+    } else {
+        (row.seq, if row.json().get("type").is("assistant/chunk") { Source::Chunks(1) } else { Source::Stored })
     }
 }
 
-/// How many seqs a row uses.
-pub(super) fn width(row: &Row) -> u64 {
-    extent(row).1
-}
-
 pub(super) fn read(header: &Header, mut rows: Vec<Row>, notes: &mut Notes) -> Result<(Vec<Entry>, Vec<Run>), Error> {
-    drop_repeats(header, &mut rows, notes);
+    let may_be_chunks = header.version() <= Some(1);
+    let classify_all = |rows: &[Row]| rows.par_iter().map(|row| classify(row, may_be_chunks)).collect::<Vec<_>>();
+    let mut classes = classify_all(&rows);
+    if !classes.is_sorted_by(|a, b| a.0 < b.0) {
+        drop_repeats(header, &mut rows, notes);
+        classes = classify_all(&rows);
+    }
     let (mut entries, mut runs) = (Vec::with_capacity(rows.len()), vec![Run::default()]);
     let (mut expected, mut reached) = (0, 0);
-    let mut rows = rows.into_iter().map(|row| (extent(&row), row)).peekable();
-    while let Some(((stated, width), row)) = rows.next() {
-        let fills_its_place = rows.peek().is_some_and(|((next, _), _)| *next == Some(expected + width));
+    for (at, row) in rows.into_iter().enumerate() {
+        let (stated, mut source) = classes[at];
+        let fills_its_place = classes.get(at + 1).is_some_and(|(next, _)| *next == Some(expected + source.width()));
         let seq = stated.filter(|_| !fills_its_place).unwrap_or(expected);
         if seq != expected {
             runs.push(Run { first: seq, lost: seq.checked_sub(reached).filter(|lost| *lost > 0) });
         }
-        let source = if stated.is_some() || fills_its_place { Source::Stored } else { Source::Added };
-        if source == Source::Stored {
-            expected = seq + width;
-            reached = reached.max(expected);
+        if stated.is_none() && !fills_its_place && source == Source::Stored {
+            source = Source::Added;
         }
+        expected = seq + source.width();
+        reached = reached.max(expected);
         let mut entry = Entry { row, seq, run: runs.len() as u32 - 1, source };
         if stated != Some(seq) {
             notes.add(Oddity::WrongSeq);
@@ -66,10 +71,6 @@ pub(super) fn read(header: &Header, mut rows: Vec<Row>, notes: &mut Notes) -> Re
 
 /// A batch that was appended twice has the same bytes both times, but no longer once it is converted.
 fn drop_repeats(header: &Header, rows: &mut Vec<Row>, notes: &mut Notes) {
-    let first_seq = |row: &Row| row.seq.or_else(|| row.json().get("seq0").count());
-    if rows.iter().map(first_seq).is_sorted_by(|a, b| a < b) {
-        return;
-    }
     let mut seen = HashSet::from_iter([header.0.bytes()]);
     let is_new: Vec<bool> = rows.iter().map(|row| seen.insert(row.bytes())).collect();
     is_new.iter().filter(|is_new| !**is_new).for_each(|_| notes.add(Oddity::RepeatedRow));

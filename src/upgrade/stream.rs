@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use super::notes::{Notes, Oddity};
-use crate::log::{Draft, Json, Kind, Row, object};
+use crate::log::{Draft, Json, Row, object};
 
 /// A kind of delta, and the packed form of a series of them.
 #[derive(PartialEq, Eq)]
@@ -25,7 +25,7 @@ static PACKINGS: [Packing; 3] = [
 
 impl Packing {
     pub fn of_row(row: &Row) -> Option<&'static Self> {
-        let name = (row.kind == Kind::Unknown).then(|| row.json().get("type"))?;
+        let name = row.json().get("type");
         PACKINGS.iter().find(|packing| name.is(packing.packed))
     }
 }
@@ -69,12 +69,11 @@ impl<'a> Stream<'a> {
         if !texts.is_array() || !names_a_block(packing, data) || !texts.items().all(Json::is_string) {
             return false;
         }
-        let mut time = row.json().get("time0").integer().unwrap_or(self.time);
-        let mut gaps = data.get("dt").items();
-        for text in texts.items() {
-            self.delta(packing, data, time, text);
-            time = time.saturating_add(gaps.next().and_then(Json::integer).unwrap_or(0));
+        let (mut texts, mut gaps) = (texts.items(), data.get("dt").items());
+        if let Some(first) = texts.next() {
+            self.delta(packing, data, row.json().get("time0").integer().unwrap_or(self.time), first);
         }
+        texts.for_each(|text| self.go_on(gaps.next().and_then(Json::integer).unwrap_or(0), text));
         true
     }
 
@@ -100,18 +99,22 @@ impl<'a> Stream<'a> {
     fn delta(&mut self, packing: &'static Packing, owner: Json<'a>, time: i64, text: Json<'a>) {
         let of_call = |name| if *packing == TOOL_CALL { owner.get(name) } else { Json::default() };
         let block = [owner.get("index"), of_call("id"), of_call("name")];
-        let is_same = |(a, b): (&Json, Json)| a.raw() == b.raw() || a.same(b);
-        match &mut self.series {
-            Some(series) if series.packing == packing && series.block.iter().zip(block).all(is_same) => {
-                series.gaps.push(time.saturating_sub(self.time));
-                series.texts.push(text);
-            }
-            _ => {
-                self.end_series();
-                self.series = Some(Series { packing, block, start: time, gaps: Vec::new(), texts: vec![text] });
-            }
+        let is_same = |(a, b): (&Json, Json)| if a.is_present() { a.same(b) } else { !b.is_present() };
+        let is_open = |series: &Series| series.packing == packing && series.block.iter().zip(block).all(is_same);
+        if self.series.as_ref().is_some_and(is_open) {
+            return self.go_on(time.saturating_sub(self.time), text);
         }
+        self.end_series();
+        self.series = Some(Series { packing, block, start: time, gaps: Vec::new(), texts: vec![text] });
         self.time = time;
+    }
+
+    fn go_on(&mut self, gap: i64, text: Json<'a>) {
+        if let Some(series) = &mut self.series {
+            series.gaps.push(gap);
+            series.texts.push(text);
+        }
+        self.time = self.time.saturating_add(gap);
     }
 
     fn end_series(&mut self) {

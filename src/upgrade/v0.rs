@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::entry::Entry;
+use super::entry::{Entry, Source};
 use crate::log::{Digest, Draft, Error, Header, Json, Kind, object};
 
 pub(super) fn step(header: &Header, entries: &mut [Entry]) -> Result<(), Error> {
     let mut ids = Ids { session: header.id().into(), ..Ids::default() };
-    for entry in entries {
+    for entry in entries.iter_mut().filter(|entry| !matches!(entry.source, Source::Chunks(_))) {
         if entry.row.kind == Kind::Unknown {
             rename(entry)?;
         }

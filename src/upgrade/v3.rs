@@ -1,100 +1,53 @@
 //! V3 to V4: tool results get a role of their own, a source's kind names its producer, and what
 //! plugins added moves under `plugin:`.
 
-use rayon::prelude::*;
-
-use super::entry::Entry;
-use super::restarts;
-use crate::log::{Draft, Error, Json, Kind, Row, object, producer_kind, text_block};
+use super::patches::Patches;
+use crate::log::{Draft, Json, Kind, Row, object, producer_kind, text_block};
 
 const BLOCK_TYPES: &[&str] = &["text", "reasoning", "image", "file", "tool-call", "tool-result"];
 /// In an old log, these can only be a plugin's.
 const NEW_EVENT_TYPES: &[&str] = &["developer/message", "job/registered", "job/settled", "working-directory/change"];
 
-pub(super) fn step(entries: &mut Vec<Entry>) -> Result<(), Error> {
-    restarts::close_turns(entries)?;
-    entries.par_iter_mut().try_for_each(|entry| {
-        let mut edit = Edit { row: &entry.row, draft: None };
-        edit.event();
-        edit.draft.map_or(Ok(()), |draft| entry.replace(&draft))
-    })
+pub(super) fn patch(row: &Row, patches: &mut Patches) {
+    let (name, data, own) = (row.json().get("type"), row.data(), row.message());
+    if row.json().get("ignorable").is_true() && (!row.kind.is_known() || name.is_any(NEW_EVENT_TYPES)) {
+        return patches.put(name, format!("plugin:{}", name.text()));
+    }
+    match row.kind {
+        Kind::ToolResult if own.get("content").is_array() && !own.get("role").is("tool") => {
+            patches.put(own, tool_message(own));
+        }
+        kind if kind.is_message() => message(own, patches),
+        Kind::InboxSpliced => data.get("inserted").items().for_each(|item| message(item, patches)),
+        Kind::TitleRequest => data.get("messages").items().for_each(|item| message(item, patches)),
+        Kind::CompactionSummary => {
+            blocks(data.get("summary"), patches);
+            blocks(data.get("rawOutput"), patches);
+        }
+        Kind::Dispatch => blocks(data.get("content"), patches),
+        Kind::TeamMessageQueued => blocks(data.at("message.content"), patches),
+        _ => {}
+    }
+    if matches!(row.kind, Kind::AssistantMessage | Kind::Attempt) {
+        for chunk in data.get("stream").items().map(|record| record.get("chunk")) {
+            let name =
+                if chunk.get("type").is("block-start") { chunk.get("blockType") } else { chunk.at("block.type") };
+            patches.put(name, plugin_block_type(name));
+        }
+    }
 }
 
-/// A row, copied only once something in it changes.
-struct Edit<'a> {
-    row: &'a Row,
-    draft: Option<Draft>,
+fn message(message: Json, patches: &mut Patches) {
+    let source = message.get("source");
+    if let Some(plugin) = source.get("plugin").string().filter(|_| source.get("kind").is("plugin")) {
+        let kind = producer_kind(&plugin, &message.get("role").text());
+        patches.put(source, Draft::opened(source).with("kind", kind).without("plugin"));
+    }
+    blocks(message.get("content"), patches);
 }
 
-impl Edit<'_> {
-    fn set(&mut self, path: &str, value: impl Into<Draft>) {
-        self.draft.get_or_insert_with(|| self.row.draft()).set(path, value);
-    }
-
-    fn event(&mut self) {
-        let (row, data, name) = (self.row, self.row.data(), self.row.json().get("type"));
-        if row.json().get("ignorable").is_true() && (!row.kind.is_known() || name.is_any(NEW_EVENT_TYPES)) {
-            return self.set("type", format!("plugin:{}", name.text()));
-        }
-        match row.kind {
-            Kind::ToolResult if row.message().get("content").is_array() && !row.message().get("role").is("tool") => {
-                self.set("data", Draft::opened(data).with("message", tool_message(row.message())));
-            }
-            kind if kind.is_message() => self.message(kind.message_path(), row.message()),
-            Kind::InboxSpliced => self.messages("data.inserted"),
-            Kind::TitleRequest => self.messages("data.messages"),
-            Kind::CompactionSummary => {
-                ["data.summary", "data.rawOutput"].into_iter().for_each(|path| self.blocks(path))
-            }
-            Kind::Dispatch => self.blocks("data.content"),
-            Kind::TeamMessageQueued => self.blocks("data.message.content"),
-            _ => {}
-        }
-        if matches!(row.kind, Kind::AssistantMessage | Kind::Attempt) {
-            self.stream(data.get("stream"));
-        }
-    }
-
-    fn messages(&mut self, path: &str) {
-        for (at, message) in self.row.json().at(path).items().enumerate() {
-            self.message(&format!("{path}.{at}"), message);
-        }
-    }
-
-    fn message(&mut self, path: &str, message: Json) {
-        let source = message.get("source");
-        if let Some(plugin) = source.get("plugin").string().filter(|_| source.get("kind").is("plugin")) {
-            let kind = producer_kind(&plugin, &message.get("role").text());
-            self.set(&format!("{path}.source"), Draft::opened(source).with("kind", kind).without("plugin"));
-        }
-        self.blocks_of(&format!("{path}.content"), message.get("content"));
-    }
-
-    fn blocks(&mut self, path: &str) {
-        self.blocks_of(path, self.row.json().at(path));
-    }
-
-    fn blocks_of(&mut self, path: &str, blocks: Json) {
-        for (at, block) in blocks.items().enumerate() {
-            if let Some(name) = plugin_block_type(block.get("type")) {
-                self.set(&format!("{path}.{at}.type"), name);
-            }
-        }
-    }
-
-    fn stream(&mut self, stream: Json) {
-        for (at, record) in stream.items().enumerate() {
-            let chunk = record.get("chunk");
-            let path = match &*chunk.get("type").text() {
-                "block-start" => "blockType",
-                "block-end" => "block.type",
-                _ => continue,
-            };
-            if let Some(name) = plugin_block_type(chunk.at(path)) {
-                self.set(&format!("data.stream.{at}.chunk.{path}"), name);
-            }
-        }
-    }
+fn blocks(blocks: Json, patches: &mut Patches) {
+    blocks.items().map(|block| block.get("type")).for_each(|name| patches.put(name, plugin_block_type(name)));
 }
 
 fn plugin_block_type(name: Json) -> Option<String> {
