@@ -46,12 +46,17 @@ pub struct Input {
 
 impl Input {
     pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::open_as(path, Encoding::of_name(path))
+    }
+
+    /// Opens a file under another name than the one that tells its encoding.
+    pub fn open_as(path: &Path, named: Encoding) -> Result<Self, Error> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Self::from_reader(file);
         }
-        Self::new(Bytes::File(Mutex::new(file)), metadata.len(), Some(Encoding::of_name(path)))
+        Self::new(Bytes::File(Mutex::new(file)), metadata.len(), Some(named))
     }
 
     /// Reads a stream that has no name, and so is taken for what it holds.

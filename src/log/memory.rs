@@ -13,6 +13,8 @@ pub struct Log {
     pub(super) frames: Vec<StoredFrame>,
     /// The first row of the frame being read, while that frame may still be copied.
     frame_start: Option<usize>,
+    /// How many of the rows that were read have not been discarded.
+    originals: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -23,7 +25,17 @@ pub(super) struct StoredFrame {
 
 impl Log {
     pub fn new(header: Option<Header>, rows: Vec<Row>) -> Self {
-        Self { header, rows, ..Self::default() }
+        Self { header, originals: rows.iter().filter(|row| row.origin.is_some()).count(), rows, ..Self::default() }
+    }
+
+    /// Records that rows were taken out on purpose.
+    pub fn discard(&mut self, rows: impl IntoIterator<Item = Row>) {
+        self.originals -= rows.into_iter().filter(|row| row.origin.is_some()).count();
+    }
+
+    /// Whether each row that was read is still here, edited or not, unless it was discarded.
+    pub fn accounts_for_every_row(&self) -> bool {
+        self.rows.iter().filter(|row| row.origin.is_some()).count() == self.originals
     }
 
     /// Reads every complete row, and passes over whatever else the input holds.
@@ -77,6 +89,7 @@ impl Log {
                     self.frame_start = None;
                 } else {
                     self.rows.push(row.clone());
+                    self.originals += 1;
                 }
             }
             Item::FrameEnd { bytes, ends_row } => {

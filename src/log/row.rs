@@ -47,6 +47,11 @@ impl Row {
         Ok(Self { origin: self.origin, ..Self::from_bytes(bytes)? })
     }
 
+    /// This row as a line of the file, whatever it was before.
+    pub fn as_stored(&self) -> Self {
+        Self { is_stored: true, ..self.clone() }
+    }
+
     pub fn draft(&self) -> Draft {
         Draft::opened(self.json())
     }

@@ -1,6 +1,7 @@
 //! JSON being built or edited. Whatever is not touched keeps its bytes.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::{Document, Json, text};
 
@@ -147,6 +148,21 @@ impl Draft {
                 out.push(b']');
             }
         }
+    }
+}
+
+impl Json<'_> {
+    /// This value's bytes with some of the values inside it, given by their spans, replaced.
+    pub fn spliced(self, mut replacements: Vec<(Range<usize>, Draft)>) -> Vec<u8> {
+        replacements.sort_by_key(|(span, _)| span.start);
+        let (mut bytes, mut at) = (Vec::with_capacity(self.raw().len() + 16), self.span().start);
+        for (span, value) in replacements {
+            bytes.extend_from_slice(&self.text[at..span.start]);
+            value.write(&mut bytes);
+            at = span.end;
+        }
+        bytes.extend_from_slice(&self.text[at..self.span().end]);
+        bytes
     }
 }
 

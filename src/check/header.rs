@@ -1,0 +1,106 @@
+//! The header's members. They are checked last, because the events are the best guide to a fix.
+
+use super::folds::Clues;
+use super::{Change, Finding, Host, Level, Options, Place, Rule};
+use crate::log::{Digest, Draft, Header, Json, VERSION, object};
+
+const MEMBERS: [&str; 10] = [
+    "type",
+    "version",
+    "id",
+    "createdAt",
+    "cwd",
+    "parentSession",
+    "isSeeded",
+    "origin",
+    "delegationDepth",
+    "agentPreset",
+];
+
+/// Whether a path is absolute in POSIX or in Windows form.
+pub(super) fn is_absolute_somewhere(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', b'/' | b'\\', ..])
+}
+
+pub(super) fn check(header: Option<&Header>, clues: &Clues, options: &Options) -> Vec<Finding> {
+    let made_up = || format!("session-{}", Digest::of_bytes(format!("{clues:?}").as_bytes()).uuid());
+    let likely_id = options.likely_id.clone().or_else(|| clues.id.clone()).unwrap_or_else(made_up);
+    let likely_cwd = options.likely_cwd.as_deref().or(clues.cwd.as_deref()).filter(|cwd| is_absolute_somewhere(cwd));
+    let created_at = clues.first_time.unwrap_or(0).max(0);
+    let findings = match header {
+        Some(header) => members(header, (&likely_id, likely_cwd, created_at), clues.is_fork, options.host),
+        None => {
+            let header = object! { "type": "session", "version": VERSION, "id": likely_id, "createdAt": created_at, "cwd": likely_cwd, "isSeeded": clues.is_fork, "delegationDepth": 0 };
+            let finding = Finding::new(Rule::HeaderMissing, "the log has no header");
+            vec![finding.lossy(
+                "build one, without the exact creation time, preset or parent",
+                [Change::SetInHeader("", header)],
+            )]
+        }
+    };
+    findings.into_iter().map(|finding| finding.at(Place { line: Some(1), ..Place::default() })).collect()
+}
+
+fn members(
+    header: &Header,
+    (id, cwd, created_at): (&str, Option<&str>, i64),
+    is_fork: bool,
+    host: Host,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let json = header.0.json();
+    if let Some((key, _)) = json.members().find(|(key, _)| !key.is_any(&MEMBERS)) {
+        let kept = MEMBERS.iter().fold(Draft::EMPTY_OBJECT, |kept, name| kept.with(name, json.get(name)));
+        findings.push(
+            Finding::new(Rule::HeaderInvalid, format!("the header has the extra member {}", key.brief()))
+                .lossy("drop it", [Change::SetInHeader("", kept)]),
+        );
+    }
+    let is_optional_text = |value: Json| !value.is_present() || value.is_string();
+    let (stated_cwd, origin) = (header.get("cwd"), header.get("origin"));
+    let demands: [(&str, bool, Level, Draft); 10] = [
+        ("type", header.get("type").is("session"), Level::Safe, "session".into()),
+        ("version", header.version() == Some(VERSION), Level::Lossy, VERSION.into()),
+        ("id", header.folder().is_some(), Level::Lossy, id.into()),
+        ("createdAt", header.get("createdAt").count().is_some(), Level::Safe, created_at.into()),
+        ("cwd", !stated_cwd.is_present() || is_absolute_somewhere(&stated_cwd.text()), Level::Lossy, cwd.into()),
+        ("parentSession", is_optional_text(header.get("parentSession")), Level::Safe, Draft::ABSENT),
+        ("isSeeded", matches!(header.get("isSeeded").raw(), b"true" | b"false"), Level::Safe, is_fork.into()),
+        ("origin", !origin.is_present() || origin.is_any(&["subagent", "side"]), Level::Safe, Draft::ABSENT),
+        (
+            "delegationDepth",
+            header.get("delegationDepth").count().is_some(),
+            Level::Safe,
+            u64::from(origin.is("subagent")).into(),
+        ),
+        ("agentPreset", is_optional_text(header.get("agentPreset")), Level::Safe, Draft::ABSENT),
+    ];
+    for (name, _, level, value) in demands.into_iter().filter(|(_, holds, ..)| !holds) {
+        let summary = if value.is_present() {
+            format!("make it {}", String::from_utf8_lossy(&value.to_bytes()))
+        } else {
+            "remove it".into()
+        };
+        let finding = Finding::new(Rule::HeaderInvalid, format!("the header's {name} is {}", header.get(name).brief()));
+        findings.push(finding.fix(level, summary, [Change::SetInHeader(name, value)]));
+    }
+    if origin.is("side") {
+        findings.push(
+            Finding::new(Rule::LaterHost, "only a dsh later than 0.2.1-rc.2 knows the origin \"side\"")
+                .effect(host.elsewhere_only()),
+        );
+    }
+    if !cfg!(windows) && is_absolute_somewhere(&stated_cwd.text()) && !stated_cwd.text().starts_with('/') {
+        let finding = Finding::new(
+            Rule::ForeignPath,
+            "the working directory is a Windows path, so dsh loads this log on Windows only",
+        )
+        .effect(host.elsewhere_only());
+        findings.push(if host == Host::Auto {
+            finding
+        } else {
+            finding.lossy("drop the working directory", [Change::SetInHeader("cwd", Draft::ABSENT)])
+        });
+    }
+    findings
+}

@@ -1,0 +1,148 @@
+//! The host's verdict on a log, and every fault in it, each with the changes that would mend it.
+//!
+//! `shape` looks at one row at a time, in parallel. `reader`, `order` and `folds` then see each
+//! row once, in order.
+
+mod bytes;
+mod finding;
+mod folds;
+mod header;
+mod order;
+mod reader;
+mod rules;
+mod shape;
+mod sink;
+
+use rayon::prelude::*;
+
+pub use finding::{Change, Effect, Finding, Fix, FollowUp, Gap, Level, Place, Severity, set_aside_event};
+pub use folds::{State, provenance, route_of};
+use reader::Reader;
+pub use rules::{Group, Rule, RuleInfo};
+
+use crate::log::{self, Error, Header, Input, Item, Log, Row};
+
+/// The dsh to judge by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Host {
+    /// What only a patched or a later dsh loads, or one on another platform, is a warning.
+    #[default]
+    Auto,
+    /// 0.2.1-rc.2 on this platform.
+    Stock,
+    /// That version with the patch of the dsh-response-recovery plugin.
+    Recovery,
+}
+
+impl Host {
+    /// The effect of something that some dsh loads, though not the stock one here.
+    fn elsewhere_only(self) -> Effect {
+        if self == Self::Auto { Effect::Risk } else { Effect::Refuses }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub host: Host,
+    /// What the log's place in a store suggests, should its header need rebuilding.
+    pub likely_id: Option<String>,
+    pub likely_cwd: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub header: Option<Header>,
+    /// Whether the host loads the log. `None` if it was not checked.
+    pub loads: Option<bool>,
+    /// How many stored events the host reads, if it loads the log.
+    pub events: Option<usize>,
+    /// In file order.
+    pub findings: Vec<Finding>,
+    pub follow_ups: Vec<FollowUp>,
+    pub state: State,
+}
+
+impl Report {
+    /// The report on an input of which nothing more can be said.
+    pub fn of(finding: Finding) -> Self {
+        Self { loads: finding.effect.refuses().then_some(false), findings: vec![finding], ..Self::default() }
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.is_error())
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.errors().next().is_some()
+    }
+
+    pub fn has(&self, rule: Rule) -> bool {
+        self.findings.iter().any(|finding| finding.rule == rule)
+    }
+}
+
+impl From<&Error> for Finding {
+    fn from(error: &Error) -> Self {
+        Self::new(if matches!(error, Error::Limit(_)) { Rule::TooLarge } else { Rule::Unreadable }, error.to_string())
+    }
+}
+
+/// Checks a log as it is read, in bounded memory.
+pub fn check(input: &Input, options: &Options) -> Result<Report, Error> {
+    read(input, options, |_| {})
+}
+
+/// Checks a log and keeps its rows. The report's positions are indexes into them.
+pub fn check_and_keep(input: &Input, options: &Options) -> Result<(Log, Report), Error> {
+    let mut log = Log::default();
+    let report = read(input, options, |item| log.take(item))?;
+    Ok((log, report))
+}
+
+/// Like [`check`], and shows `watch` each item as it passes.
+pub fn check_watching(input: &Input, options: &Options, mut watch: impl FnMut(&Row) + Send) -> Result<Report, Error> {
+    read(input, options, |item| {
+        if let Item::Row(row, _) = item {
+            watch(row);
+        }
+    })
+}
+
+fn read(input: &Input, options: &Options, mut watch: impl FnMut(&Item<shape::Shape>) + Send) -> Result<Report, Error> {
+    if input.size() == 0 {
+        return Ok(Report::of(Finding::new(Rule::NotALog, "the file is empty")));
+    }
+    let mut reader = Reader::new(options);
+    reader.set_encodings(input.named, input.actual);
+    log::scan(
+        input,
+        |row| shape::check(row, options.host),
+        |item| {
+            watch(&item);
+            reader.take(item)
+        },
+    )?;
+    Ok(reader.finish())
+}
+
+/// Checks rows in memory, as if they were written out.
+pub fn check_rows(header: Option<&Header>, rows: &[Row], options: &Options) -> Result<Report, Error> {
+    const BATCH: usize = 2_048;
+    let mut reader = Reader::new(options);
+    reader.header = header.cloned();
+    let shapes_of =
+        |rows: &[Row]| rows.par_iter().with_min_len(128).map(|row| shape::check(row, options.host)).collect::<Vec<_>>();
+    let mut batches = rows.chunks(BATCH).peekable();
+    let mut shapes = batches.peek().map(|batch| shapes_of(batch)).unwrap_or_default();
+    while let Some(batch) = batches.next() {
+        let fold =
+            || batch.iter().zip(shapes).try_for_each(|(row, shape)| reader.take(Item::Row(row.as_stored(), shape)));
+        let (outcome, next) = rayon::join(fold, || batches.peek().map(|batch| shapes_of(batch)).unwrap_or_default());
+        match outcome {
+            Err(Error::Stopped) => break,
+            outcome => outcome?,
+        }
+        shapes = next;
+    }
+    Ok(reader.finish())
+}
