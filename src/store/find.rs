@@ -1,0 +1,196 @@
+//! Turns what a user names (a file, a folder, an export, an id, a title) into logs.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::layout::has_log_ending;
+use super::source::header_of;
+use super::{Error, Generation, Problem, Source, Store, folder_of};
+use crate::check::Host;
+
+#[derive(Debug, Default)]
+pub struct Found {
+    pub logs: Vec<Source>,
+    pub problems: Vec<Problem>,
+}
+
+/// The logs of these targets, each once, or with no target those of the whole store.
+pub fn find_logs(targets: &[PathBuf], store: &Store) -> Result<Found, Error> {
+    let mut found = Found::default();
+    if targets.is_empty() {
+        found.add_store(store);
+    }
+    for target in targets {
+        match locate(target, store) {
+            Ok(path) if path.as_os_str() == "-" => found.logs.push(Source::Stdin),
+            Ok(path) if path.is_dir() => found.add_folder(&path),
+            Ok(path) => found.add_file(path),
+            Err(error) if targets.len() == 1 => return Err(error),
+            Err(error) => found.problems.push(Problem::unreadable(target, std::io::Error::other(error.to_string()))),
+        }
+    }
+    let mut seen = HashSet::new();
+    found.logs.retain(|source| seen.insert(source.label()));
+    let mut seen = HashSet::new();
+    found.problems.retain(|problem| seen.insert((problem.path.clone(), problem.finding.rule)));
+    Ok(found)
+}
+
+/// The one log that a user means.
+pub fn find_session(name: &Path, store: &Store) -> Result<Source, Error> {
+    let path = locate(name, store)?;
+    if let Some((newest, _)) = Generation::all_in(&path).unwrap_or_default().into_iter().next() {
+        return Ok(Source::File(newest));
+    }
+    let Found { mut logs, problems } = find_logs(std::slice::from_ref(&path), store)?;
+    match logs.len() {
+        0 => {
+            let cause = problems.first().map_or("it holds no session log", |problem| &problem.finding.message);
+            Err(Error::Refused(format!("{}: {cause}", path.display())))
+        }
+        count if count > 1 && path.is_dir() => {
+            Err(Error::Refused(format!("{} holds {count} logs; name one of them", path.display())))
+        }
+        _ => Ok(logs.swap_remove(0)),
+    }
+}
+
+impl Found {
+    fn add_store(&mut self, store: &Store) {
+        let survey = store.survey();
+        self.logs.extend(survey.logs.into_iter().map(Source::File));
+        self.problems.extend(survey.problems);
+    }
+
+    fn add_file(&mut self, path: PathBuf) {
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip")) {
+            return match Source::all_in_archive(&path) {
+                Ok(logs) => self.logs.extend(logs),
+                Err(error) => self.problems.push(Problem::unreadable(&path, error)),
+            };
+        }
+        self.problems.extend(Store::holding(&path).into_iter().flat_map(|store| store.problems_of(&path)));
+        self.logs.push(Source::File(path));
+    }
+
+    fn add_folder(&mut self, folder: &Path) {
+        let mut walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+        while let Some(entry) = walk.next() {
+            let (path, is_dir) = match entry {
+                Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir() || entry.depth() == 0),
+                Err(error) => {
+                    let path = error.path().unwrap_or(folder).to_owned();
+                    self.problems.push(Problem::unreadable(&path, std::io::Error::from(error)));
+                    continue;
+                }
+            };
+            if is_dir && let Some(store) = Store::at(&path) {
+                self.add_store(&store);
+                walk.skip_current_dir();
+            } else if !is_dir && has_log_ending(&path) && path.is_file() && is_log(&path) {
+                self.add_file(path);
+            }
+        }
+    }
+}
+
+fn is_log(path: &Path) -> bool {
+    if Store::holding(path).is_some() {
+        return Generation::all_in(folder_of(path))
+            .is_ok_and(|logs| logs.first().is_some_and(|(newest, _)| newest == path));
+    }
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"session")) || header_of(path).is_some()
+}
+
+/// A path as it is; otherwise the log in the store with this id, start of an id, or title.
+fn locate(name: &Path, store: &Store) -> Result<PathBuf, Error> {
+    let text = name.to_string_lossy();
+    if text == "-" || !matches!(name.try_exists(), Ok(false)) && name.as_os_str().len() < 4096 {
+        return Ok(name.into());
+    }
+    let sessions = store.sessions();
+    let with =
+        |test: &dyn Fn(&str) -> bool| sessions.iter().filter(|(id, _)| test(id) || test(short(id))).collect::<Vec<_>>();
+    let mut matches = with(&|id| id == text);
+    if matches.is_empty() && !text.is_empty() {
+        matches = with(&|id| id.starts_with(&*text));
+    }
+    let title_of = |log: &Path| Source::File(log.into()).check(Host::Auto).state.outline.title.unwrap_or_default();
+    if matches.is_empty() && !has_log_ending(name) {
+        let wanted = text.trim().to_lowercase();
+        matches = sessions
+            .par_iter()
+            .filter(|(_, log)| !wanted.is_empty() && title_of(log).to_lowercase() == wanted)
+            .collect();
+    }
+    match matches[..] {
+        [(_, log)] => Ok(log.clone()),
+        [] => Err(Error::Refused(format!(
+            "there is no file \"{text}\", and no session in {} has that id or title",
+            store.root.display()
+        ))),
+        _ => Err(Error::Ambiguous {
+            name: text.into(),
+            candidates: matches.iter().take(20).map(|(id, log)| (id.clone(), title_of(log))).collect(),
+        }),
+    }
+}
+
+fn short(id: &str) -> &str {
+    id.strip_prefix("session-").unwrap_or(id)
+}
+
+impl Store {
+    /// Each session's folder name, which is its id, with its newest log.
+    fn sessions(&self) -> Vec<(String, PathBuf)> {
+        let session = |folder: PathBuf| {
+            Some((
+                folder.file_name()?.to_string_lossy().into_owned(),
+                Generation::all_in(&folder).ok()?.into_iter().next()?.0,
+            ))
+        };
+        self.session_folders().into_iter().filter_map(session).collect()
+    }
+
+    /// The logs of subagents, by the id of their parent.
+    pub fn subagents(&self) -> HashMap<String, Vec<PathBuf>> {
+        let mut families = HashMap::<_, Vec<_>>::new();
+        for (_, log) in self.sessions() {
+            if let Some(header) = header_of(&log).filter(|header| header.get("origin").is("subagent")) {
+                families.entry(header.get("parentSession").text().into_owned()).or_default().push(log);
+            }
+        }
+        families
+    }
+
+    pub fn short_ids(&self) -> ShortIds {
+        let name = |folder: PathBuf| Some(short(folder.file_name()?.to_str()?).to_owned());
+        let mut ids: Vec<String> = self.session_folders().into_iter().filter_map(name).collect();
+        ids.sort_unstable();
+        ShortIds(ids)
+    }
+}
+
+/// The ids in a store, sorted, without `session-`.
+#[derive(Debug, Default)]
+pub struct ShortIds(Vec<String>);
+
+impl ShortIds {
+    /// The first 8 characters of the id of a log in the store, or as many as it takes to name no other.
+    pub fn of(&self, log: &Path) -> Option<&str> {
+        let id = short(log.parent()?.file_name()?.to_str().filter(|name| name.is_ascii())?);
+        let at = self.0.binary_search_by(|other| other.as_str().cmp(id)).ok()?;
+        let neighbours = [at.checked_sub(1), Some(at + 1)].into_iter().flatten().filter_map(|at| self.0.get(at));
+        let shared = neighbours
+            .clone()
+            .map(|other| other.bytes().zip(id.bytes()).take_while(|(a, b)| a == b).count())
+            .max()
+            .unwrap_or(0);
+        let is_plain = !id.is_empty() && !id.starts_with(['-', '.', '~']);
+        (is_plain && neighbours.into_iter().all(|other| other != id))
+            .then(|| &self.0[at][..id.len().min((shared + 1).max(8))])
+    }
+}

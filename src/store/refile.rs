@@ -1,0 +1,73 @@
+//! Moves files and folders that empty the host's list to their place, or out of the store. Nothing is deleted.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use super::atomic::{self, Pending};
+use super::{At, Error, Generation, Lock, Remedy, Store, backup, folder_of};
+use crate::log::Encoding;
+
+impl Store {
+    /// Carries out the remedy for the log at `path`, and returns where that log is now.
+    pub fn refile(&self, path: &Path, remedy: &Remedy) -> Result<PathBuf, Error> {
+        let _lock =
+            Generation::of(path).filter(|_| Store::holding(path).is_some()).map(|_| Lock::session(path)).transpose()?;
+        let name = path.file_name().unwrap_or_default();
+        match remedy {
+            Remedy::SetAside(what) if what.is_dir() => Ok(self.set_aside(what)?.join(name)),
+            Remedy::SetAside(file) => self.set_aside(file),
+            Remedy::MoveFolder(home) => move_to(folder_of(path), home).map(|()| home.join(name)),
+            Remedy::FileAt(place) if Encoding::of_name(place) == Encoding::of_name(path) => {
+                move_to(path, place).map(|()| place.clone())
+            }
+            Remedy::FileAt(place) => {
+                atomic::create_folders(folder_of(place))?;
+                let mut converted = Pending::new(place, Some(&path.metadata().at(path)?))?;
+                converted.write(|file| convert(path, file))?;
+                converted.add()?;
+                self.set_aside(path).map(|_| place.clone())
+            }
+        }
+    }
+
+    /// Moves something to `<store>-set-aside/<UTC time>/`, under the path that it had in the store.
+    fn set_aside(&self, what: &Path) -> Result<PathBuf, Error> {
+        let root = self.root.canonicalize().at(&self.root)?;
+        let from = folder_of(what).canonicalize().at(what)?.join(what.file_name().unwrap_or_default());
+        let mut shelf = root.as_os_str().to_owned();
+        shelf.push("-set-aside");
+        let to = Path::new(&shelf)
+            .join(backup::timestamp())
+            .join(from.strip_prefix(&root).map_err(io::Error::other).at(what)?);
+        move_to(what, &to).map(|()| to)
+    }
+}
+
+fn move_to(from: &Path, to: &Path) -> Result<(), Error> {
+    if to.symlink_metadata().is_ok() {
+        return Err(Error::Refused(format!("{}: it cannot be moved, because {} exists", from.display(), to.display())));
+    }
+    atomic::create_folders(folder_of(to))?;
+    fs::rename(from, to).at(from)?;
+    atomic::sync_folder_of(to);
+    atomic::sync_folder_of(from);
+    Ok(())
+}
+
+/// Changes a log's encoding and nothing else, so that any damage is still there to be repaired.
+fn convert(path: &Path, out: &mut File) -> io::Result<()> {
+    let mut source = BufReader::new(File::open(path)?);
+    if Encoding::of_name(path) == Encoding::Zstd {
+        return zstd::stream::copy_decode(source, out);
+    }
+    let mut header = Vec::new();
+    source.read_until(b'\n', &mut header)?;
+    for mut part in [&mut &header[..] as &mut dyn Read, &mut source] {
+        let mut frame = zstd::Encoder::new(&mut *out, 0)?;
+        frame.include_checksum(true)?;
+        io::copy(&mut part, &mut frame)?;
+        frame.finish()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,146 @@
+//! Somewhere that one log can be read from.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use camino::Utf8PathBuf;
+use zip::ZipArchive;
+
+use super::layout::{has_log_ending, subfolders};
+use super::{Generation, Store, folder_of};
+use crate::check::{self, Finding, Host, Options, Report};
+use crate::log::{Error, Header, Input, Log};
+
+const MAX_ARCHIVE_ENTRIES: usize = 100_000;
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    File(PathBuf),
+    Stdin,
+    /// An entry of an export. It is never unpacked to disk.
+    Archived {
+        archive: PathBuf,
+        zip: ZipArchive<SharedFile>,
+        entry: Utf8PathBuf,
+        index: usize,
+    },
+}
+
+impl Source {
+    /// The logs in an export, the exported session's first.
+    pub(super) fn all_in_archive(path: &Path) -> Result<Vec<Self>, Error> {
+        let zip = ZipArchive::new(SharedFile::open(path)?).map_err(io::Error::from)?;
+        if zip.len() > MAX_ARCHIVE_ENTRIES {
+            return Err(Error::Limit("an archive may have at most 100,000 entries"));
+        }
+        let mut logs = Vec::new();
+        for (index, name) in zip.file_names().enumerate() {
+            let entry = Utf8PathBuf::from(&*name.map_err(io::Error::from)?);
+            // An export also holds the files that were attached to messages.
+            if has_log_ending(entry.as_std_path()) && !entry.starts_with("files") {
+                logs.push((entry, index));
+            }
+        }
+        logs.sort_by_key(|(entry, _)| entry.components().count());
+        Ok(logs
+            .into_iter()
+            .map(|(entry, index)| Self::Archived { archive: path.into(), zip: zip.clone(), entry, index })
+            .collect())
+    }
+
+    /// The path as it was given; `-` for standard input, and `archive.zip/entry` inside an archive.
+    pub fn label(&self) -> String {
+        match self {
+            Self::File(path) => path.to_string_lossy().into_owned(),
+            Self::Stdin => "-".into(),
+            Self::Archived { archive, entry, .. } => format!("{}/{entry}", archive.display()),
+        }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
+    }
+
+    pub fn open(&self) -> Result<Input, Error> {
+        match self {
+            Self::File(path) => Input::open(path),
+            Self::Stdin => Input::from_reader(io::stdin().lock()),
+            Self::Archived { zip, index, .. } => {
+                Input::from_reader(zip.clone().by_index(*index).map_err(io::Error::from)?)
+            }
+        }
+    }
+
+    /// Checks the log. What stops it from being read is a finding too.
+    pub fn check(&self, host: Host) -> Report {
+        self.check_and_keep_open(host).0
+    }
+
+    /// Also returns the input, since standard input can be opened only once.
+    pub fn check_and_keep_open(&self, host: Host) -> (Report, Option<Input>) {
+        let checked = self
+            .open()
+            .and_then(|input| Ok((check::check(&input, &Options { host, ..Options::default() })?, Some(input))));
+        checked.unwrap_or_else(|error| (Report::of(Finding::from(&error)), None))
+    }
+}
+
+pub(super) fn header_of(log: &Path) -> Option<Header> {
+    Log::read_header(&Input::open(log).ok()?).ok()?
+}
+
+/// What a log's place tells of its header: the folder is named after its id, and its neighbours share its directory.
+pub(super) fn options_for(log: &Path, host: Host) -> Options {
+    let folder = std::path::absolute(folder_of(log)).unwrap_or_default();
+    let name = folder.file_name().and_then(|name| name.to_str());
+    if Store::holding(log).is_none() {
+        return Options { host, ..Options::default() };
+    }
+    let project = folder_of(&folder);
+    let mut neighbours = subfolders(project)
+        .into_iter()
+        .flatten()
+        .filter_map(|session| header_of(&Generation::all_in(&session).ok()?.first()?.0));
+    let is_filed_here = |header: &Header| {
+        header.folder().is_some_and(|place| place.parent().is_some_and(|name| project.ends_with(name)))
+    };
+    let likely_cwd = neighbours.find(is_filed_here).and_then(|header| header.cwd().map(String::from));
+    Options { host, likely_id: name.filter(|name| !name.contains('~')).map(String::from), likely_cwd }
+}
+
+/// A file whose clones each have their own position, so that entries can be read in parallel.
+#[derive(Debug)]
+pub struct SharedFile {
+    path: PathBuf,
+    file: Option<File>,
+}
+
+impl SharedFile {
+    fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self { path: path.into(), file: Some(File::open(path)?) })
+    }
+
+    fn file(&mut self) -> io::Result<&mut File> {
+        let file = self.file.take().map_or_else(|| File::open(&self.path), Ok)?;
+        Ok(self.file.insert(file))
+    }
+}
+
+impl Clone for SharedFile {
+    fn clone(&self) -> Self {
+        Self { path: self.path.clone(), file: None }
+    }
+}
+
+impl io::Read for SharedFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file()?.read(buffer)
+    }
+}
+
+impl io::Seek for SharedFile {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.file()?.seek(to)
+    }
+}
