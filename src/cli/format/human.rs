@@ -1,0 +1,160 @@
+//! The report for a person: what is wrong, where, what dsh will do, and what to type next.
+
+use std::collections::HashMap;
+
+use dsh_session::check::{Finding, Group, Level, Rule, Severity};
+use dsh_session::store::Source;
+
+use crate::cli::Context;
+use crate::cli::term::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, count, paint};
+use crate::cli::validate::{Checked, Run};
+
+/// More than this of one kind are summed up. The JSON report has them all.
+const SHOWN: usize = 5;
+
+/// A log's path and title.
+pub fn heading(source: &Source, title: Option<&str>) -> String {
+    let title = title.map(|title| format!("  {}", term::quoted(title))).unwrap_or_default();
+    format!("{}{title}", paint(BOLD, term::line(&source.label())))
+}
+
+/// Where a finding is, followed by what it says.
+pub fn located(finding: &Finding) -> String {
+    let place = finding.place;
+    let parts = [("turn", place.turn), ("seq", place.seq), ("line", place.line.filter(|_| place.seq.is_none()))];
+    let parts: Vec<String> = parts.iter().filter_map(|(name, number)| Some(format!("{name} {}", (*number)?))).collect();
+    format!("{}{}{}", parts.join(", "), if parts.is_empty() { "" } else { ": " }, term::line(&finding.message))
+}
+
+/// The first line of a finding.
+pub fn finding(finding: &Finding) -> String {
+    let style = match finding.severity() {
+        Severity::Error => RED,
+        Severity::Warning => YELLOW,
+        Severity::Note => CYAN,
+    };
+    format!("  {} {}", paint(style, format!("{}[{}]", finding.severity().name(), finding.rule.id())), located(finding))
+}
+
+/// Describes each finding, up to a few of each rule, and counts the rest.
+pub fn abridged<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    mut describe: impl FnMut(&Finding, bool) -> String,
+) -> Vec<String> {
+    let (mut lines, mut seen) = (Vec::new(), HashMap::<Rule, usize>::new());
+    for finding in findings {
+        let earlier = seen.entry(finding.rule).or_default();
+        lines.extend((*earlier < SHOWN).then(|| describe(finding, *earlier == 0)));
+        *earlier += 1;
+    }
+    let rest =
+        Rule::ALL.iter().filter_map(|rule| Some((rule, seen.get(rule)?.checked_sub(SHOWN).filter(|more| *more > 0)?)));
+    lines.extend(rest.map(|(rule, more)| paint(DIM, format!("  … and {more} more of {}", rule.id()))));
+    lines
+}
+
+pub fn report(run: &Run, context: &Context) -> String {
+    let is_alone = run.logs.len() == 1;
+    let is_crowd = |rule| run.logs.iter().filter(|log| log.has(rule)).count() > SHOWN;
+    let crowds: Vec<Rule> = [Rule::OlderFormat, Rule::NewerFormat].into_iter().filter(|&rule| is_crowd(rule)).collect();
+    let mut lines = Vec::new();
+    for log in &run.logs {
+        let shown: Vec<&Finding> = log.findings.iter().filter(|finding| !crowds.contains(&finding.rule)).collect();
+        if shown.iter().any(|finding| is_alone || finding.severity() > Severity::Note) {
+            lines.push(heading(&log.source, log.title.as_deref()));
+            lines.extend(abridged(shown, |found, is_first| {
+                finding(found) + &consequence(found).filter(|_| is_first).unwrap_or_default()
+            }));
+            lines.extend(
+                next_steps(log, context)
+                    .into_iter()
+                    .map(|(label, command)| format!("  {} {command}", paint(GREEN, label))),
+            );
+            lines.push(String::new());
+        }
+    }
+    lines.extend(crowds.iter().map(|&rule| crowd(rule, run, context)));
+    lines.push(summary(run, context));
+    lines.join("\n")
+}
+
+fn consequence(finding: &Finding) -> Option<String> {
+    let (what, info) = (finding.effect.describe()?, finding.rule.info());
+    let phrase = info.phrases.first().filter(|_| {
+        finding.effect.refuses() || finding.effect == info.effect && finding.rule.info().group > Group::Structure
+    });
+    Some(format!(
+        "\n    {what}{}",
+        phrase.map(|phrase| format!(" (typically \"{}\")", phrase.trim())).unwrap_or_default()
+    ))
+}
+
+fn next_steps(log: &Checked, context: &Context) -> Vec<(&'static str, String)> {
+    let lossy = |level| if level == Level::Lossy { " --lossy" } else { "" };
+    let writes = if log.source.path().is_some() { "--backup" } else { "--output session.v4.jsonl" };
+    let mut steps = Vec::new();
+    if let Some(level) = log.findings.iter().filter_map(Finding::level).max() {
+        steps.push(("fix:", context.command("repair", &log.source, &format!("{writes}{}", lossy(level)))));
+    }
+    steps.extend(log.upgrade.map(|level| ("fix:", context.command("upgrade", &log.source, lossy(level).trim()))));
+    steps.extend(log.has(Rule::Recoverable).then(|| ("see:", context.command("recover", &log.source, ""))));
+    let is_unexplained = |finding: &&Finding| {
+        finding.fix.is_none()
+            && finding.severity() > Severity::Note
+            && log.upgrade.is_none()
+            && finding.rule != Rule::Unreadable
+    };
+    steps.extend(log.findings.iter().find(is_unexplained).map(|finding| ("help:", finding.rule.info().cure.into())));
+    steps
+}
+
+fn crowd(rule: Rule, run: &Run, context: &Context) -> String {
+    let logs = || run.logs.iter().filter(|log| log.has(rule));
+    let label = paint(RED, format!("error[{}]", rule.id()));
+    if rule == Rule::NewerFormat {
+        return format!("{label} {} are in a format after V4, and were not checked", count(logs().count(), "log"));
+    }
+    let with = |level| logs().filter(|log| log.upgrade == Some(level)).count();
+    let lossy = Some(with(Level::Lossy))
+        .filter(|&more| more > 0)
+        .map(|more| format!(", and {more} more with --lossy"))
+        .unwrap_or_default();
+    let command = context.command_on("upgrade", run.targets, "");
+    format!(
+        "{label} {} are in an older format, and were not checked; `{command}` would make {} sound{lossy}",
+        count(logs().count(), "log"),
+        with(Level::Safe)
+    )
+}
+
+fn summary(run: &Run, context: &Context) -> String {
+    let with = |severity| run.logs.iter().filter(|log| log.worst() == Some(severity)).count();
+    let (errors, warnings) = (with(Severity::Error), with(Severity::Warning));
+    let allowed = if run.allowed > 0 { format!(" ({} allowed)", count(run.allowed, "finding")) } else { String::new() };
+    if let [Checked { events: Some(events), .. }] = run.logs[..]
+        && errors + warnings + run.allowed == 0
+    {
+        return format!("{} dsh loads this log, all {}", paint(GREEN, "ok:"), count(events, "event"));
+    }
+    let parts = [
+        (run.logs.len() - errors - warnings, "fine", GREEN),
+        (errors, "with errors", RED),
+        (warnings, "with warnings", YELLOW),
+    ];
+    let parts: Vec<String> = parts
+        .iter()
+        .filter(|(number, ..)| *number > 0)
+        .map(|(number, what, style)| paint(*style, format!("{number} {what}")))
+        .collect();
+    let mut text = format!("{} checked: {}{allowed}", count(run.logs.len(), "log"), parts.join(", "));
+    let replies =
+        run.logs.iter().flat_map(|log| &log.findings).filter(|finding| finding.rule == Rule::Recoverable).count();
+    if replies > 0 && run.logs.len() > 1 {
+        text += &format!(
+            "\n{} can be recovered: {}",
+            count(replies, "lost reply"),
+            context.command_on("list", run.targets, "--recoverable")
+        );
+    }
+    text
+}

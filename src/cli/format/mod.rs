@@ -1,0 +1,4 @@
+//! The forms of a report.
+
+pub mod human;
+pub mod json;

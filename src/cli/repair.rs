@@ -1,0 +1,149 @@
+//! `repair`: makes logs load and resume again, and clears the store of what empties dsh's list.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use dsh_session::check::{Effect, Group, Rule};
+use dsh_session::edit::repair::repair;
+use dsh_session::store::{Problem, Source, Store};
+
+use super::outcome::{Outcome, Tally, Verdict};
+use super::term::{self, GREEN, paint};
+use super::writing::{self, Declined, Destination};
+use super::{Context, Format, Status, attach};
+
+/// Mend damaged logs, keeping everything that is still in them
+///
+/// Without --backup or --output it shows the fixes and writes nothing. The result is checked before
+/// it replaces anything; if errors would remain, nothing is written.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Logs, folders or session ids [default: the whole store]
+    #[arg(value_name = "TARGET")]
+    targets: Vec<PathBuf>,
+
+    #[command(flatten)]
+    destination: Destination,
+
+    /// Also make the fixes that guess, or drop something
+    #[arg(long)]
+    lossy: bool,
+
+    /// The form of the report
+    #[arg(long, default_value = "human")]
+    format: Format,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<Status> {
+    let mut found = context.logs(&args.targets)?;
+    if args.destination.output.is_some() {
+        found.problems.retain(|problem| problem.remedy.is_none());
+        if found.logs.len() > 1 {
+            bail!("--output takes one log, but {} were found", found.logs.len());
+        }
+    }
+    let mut tally = Tally::new(args.format, found.logs.len() + found.problems.len());
+    for problem in &found.problems {
+        let mut outcome = Outcome::new(&Source::File(problem.path.clone()));
+        match refile(problem, args, context, &mut outcome) {
+            Ok(None) => {}
+            Ok(Some(moved)) => {
+                found.logs.retain(|source| source.path() != Some(&problem.path));
+                found.logs.extend(Store::holding(&moved).map(|_| Source::File(moved)));
+            }
+            Err(error) => outcome.fail(&error),
+        }
+        tally.add(&outcome);
+    }
+    let bar = term::progress("repairing", found.logs.len());
+    for source in &found.logs {
+        let mut outcome = Outcome::new(source);
+        if let Err(error) = repair_log(source, args, context, &mut outcome) {
+            outcome.fail(&error);
+        }
+        bar.suspend(|| tally.add(&outcome));
+        bar.inc(1);
+    }
+    drop(bar);
+    let status = tally.finish("repaired");
+    let needs_lossy = tally.has(Verdict::NeedsLossy);
+    if needs_lossy || tally.has(Verdict::Previewed) {
+        let is_file = found.logs.iter().all(|source| source.path().is_some());
+        let output = args.destination.output.as_deref().or((!is_file).then_some(Path::new("session.v4.jsonl")));
+        let writes =
+            output.map_or("--backup".into(), |path| format!("--output {}", term::shell_word(&path.to_string_lossy())));
+        let command = context.command_on(
+            "repair",
+            &args.targets,
+            &format!("{writes}{}", if needs_lossy || args.lossy { " --lossy" } else { "" }),
+        );
+        term::hint(match needs_lossy {
+            true => format!("A log that needs a lossy fix was left as it is. To accept the fixes above: {command}"),
+            false => format!("Nothing was written. To make these fixes: {command}"),
+        });
+    }
+    Ok(status)
+}
+
+/// Returns where the log was moved to, if it was.
+fn refile(problem: &Problem, args: &Args, context: &Context, outcome: &mut Outcome) -> Result<Option<PathBuf>> {
+    let Some((store, remedy)) = &problem.remedy else { bail!("{}", problem.finding.message) };
+    outcome.fixes.push(problem.finding.clone());
+    if !args.destination.backup {
+        preview(outcome);
+        return Ok(None);
+    }
+    let moved = store.refile(&problem.path, remedy)?;
+    outcome.end(Verdict::Written);
+    outcome.remarks.push(format!("{} it is now {}", paint(GREEN, "moved:"), term::line(&moved.to_string_lossy())));
+    let source = Source::File(moved.clone());
+    outcome.remarks.extend(attach::after_repair(&source, &source.check(context.host), context));
+    Ok(Some(moved))
+}
+
+/// A preview leaves the errors where they are, which the status says.
+fn preview(outcome: &mut Outcome) {
+    outcome.end(Verdict::Previewed);
+    if outcome.fixes.iter().any(|fix| fix.is_error()) {
+        outcome.status = Status::Faults;
+    }
+}
+
+fn repair_log(source: &Source, args: &Args, context: &Context, outcome: &mut Outcome) -> Result<()> {
+    let mut edit =
+        args.destination.open(source, context, |report| report.findings.iter().any(|finding| finding.fix.is_some()))?;
+    let report = std::mem::take(&mut edit.report);
+    if report.has(Rule::OlderFormat) {
+        bail!(Declined(format!("the log is in an older format; run: {}", context.command("upgrade", source, ""))));
+    }
+    let was_hidden =
+        report.errors().any(|error| error.rule.info().group <= Group::Header && error.effect == Effect::Refuses);
+    let is_foreign = report.has(Rule::ForeignPath) && context.host == dsh_session::check::Host::Auto;
+    let repaired = repair(&mut edit.log, report, &edit.options)?;
+    if !outcome.review(repaired, args.lossy) {
+        return Ok(());
+    }
+    if outcome.fixes.is_empty() && args.destination.output.is_none() {
+        outcome.remarks.push("nothing needs repair".into());
+        return Ok(());
+    }
+    let Some(committed) = args.destination.commit(edit)? else {
+        preview(outcome);
+        return Ok(());
+    };
+    outcome.end(Verdict::Written);
+    let done = if outcome.fixes.is_empty() { "nothing needs repair;" } else { "repaired:" };
+    outcome.remarks.push(format!("{} {}", paint(GREEN, done), writing::describe(&committed)));
+    if was_hidden && args.destination.backup {
+        outcome.remarks.extend(attach::after_repair(source, &committed.report, context));
+    }
+    // --lossy asks for a log that loads whatever it takes, but only the user knows on which platform.
+    if is_foreign && args.lossy {
+        outcome.remarks.push(
+            "its working directory is kept, so it loads on Windows only; --host stock would make it load here".into(),
+        );
+        outcome.status = Status::Faults;
+    }
+    outcome.committed = Some(committed);
+    Ok(())
+}

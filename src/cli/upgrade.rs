@@ -1,0 +1,170 @@
+//! `upgrade`: adds a V4 log beside one in an older format.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+use dsh_session::check::{self, Host, Level, Options, Rule};
+use dsh_session::edit::repair::{Repair, repair};
+use dsh_session::log::{self, Encoding, Input, Log, VERSION};
+use dsh_session::store::{Edit, Generation, Source, Store};
+use dsh_session::upgrade::{Child, Note, convert};
+
+use super::outcome::{Outcome, Tally, Verdict};
+use super::term::{self, GREEN, YELLOW, paint};
+use super::{Context, Format, Status, writing};
+
+/// Convert V0 to V3 logs to V4, including those that dsh refuses to migrate
+///
+/// It adds session.v4.jsonl[.zstd] beside each old log, repaired as needed. The old file is never
+/// changed, and a V4 log is never replaced.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Logs, folders or session ids [default: the whole store]
+    #[arg(value_name = "TARGET")]
+    targets: Vec<PathBuf>,
+
+    /// Write the V4 log to this file, compressed if its name ends in .zstd
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Also make the fixes that guess, or drop something
+    #[arg(long)]
+    lossy: bool,
+
+    /// Show what would be done, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// The form of the report
+    #[arg(long, default_value = "human")]
+    format: Format,
+}
+
+/// The logs of subagents, by store and then by the id of their parent.
+type Families = HashMap<PathBuf, HashMap<String, Vec<PathBuf>>>;
+
+pub fn run(args: &Args, context: &Context) -> Result<Status> {
+    let found = context.logs(&args.targets)?;
+    if args.output.is_some() && found.logs.len() > 1 {
+        bail!("--output takes one log, but {} were found", found.logs.len());
+    }
+    let (mut tally, mut families) = (Tally::new(args.format, found.logs.len()), Families::new());
+    for problem in found.problems.iter().filter(|problem| problem.remedy.is_none()) {
+        let mut outcome = Outcome::new(&Source::File(problem.path.clone()));
+        outcome.fail(&anyhow::anyhow!("{}", problem.finding.message));
+        tally.add(&outcome);
+    }
+    let bar = term::progress("upgrading", found.logs.len());
+    for source in &found.logs {
+        let mut outcome = Outcome::new(source);
+        if let Err(error) = upgrade_log(source, args, context, &mut families, &mut outcome) {
+            outcome.fail(&error);
+        }
+        bar.suspend(|| tally.add(&outcome));
+        bar.inc(1);
+    }
+    drop(bar);
+    let status = tally.finish("upgraded");
+    if tally.has(Verdict::NeedsLossy) {
+        let output = args
+            .output
+            .as_ref()
+            .map(|path| format!(" --output {}", term::shell_word(&path.to_string_lossy())))
+            .unwrap_or_default();
+        term::hint(format!(
+            "To accept the lossy fixes above: {}",
+            context.command_on("upgrade", &args.targets, &format!("--lossy{output}"))
+        ));
+    }
+    Ok(status)
+}
+
+fn upgrade_log(
+    source: &Source,
+    args: &Args,
+    context: &Context,
+    families: &mut Families,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let beside = source
+        .path()
+        .map(|old| old.with_file_name(Generation { version: VERSION, encoding: Encoding::of_name(old) }.file_name()));
+    let is_current = |log: &Path| {
+        Input::open(log)
+            .and_then(|input| Log::read_header(&input))
+            .is_ok_and(|header| header.is_some_and(|header| header.version() == Some(VERSION)))
+    };
+    if args.output.is_none()
+        && beside.as_deref().is_some_and(|new| {
+            source.path().is_some_and(|old| is_current(old) || Generation::of(old).is_some() && new.exists())
+        })
+    {
+        outcome.remarks.push("it has a V4 log already".into());
+        return Ok(());
+    }
+    let mut edit = if args.output.is_none() && !args.dry_run {
+        Edit::lock(source, context.host)
+    } else {
+        Edit::read(source, context.host)
+    }?;
+    if !edit.report.has(Rule::OlderFormat) {
+        bail!(
+            writing::decline_unsound(&edit.report, source, context)
+                .unwrap_or_else(|| writing::Declined("the log is in format V4 already".into()))
+        );
+    }
+    let children = children_of(source, &edit, families);
+    let (log, notes, repaired) = converted(edit.input(), &children, &edit.options)?;
+    edit.log = log;
+    let remark = |note: &Note| {
+        format!("{}{}", if note.is_lossy { paint(YELLOW, "lossy: ") } else { String::new() }, term::line(&note.message))
+    };
+    outcome.remarks.extend(notes.iter().map(remark));
+    if !outcome.review(repaired, args.lossy) {
+        return Ok(());
+    }
+    if !args.lossy && notes.iter().any(|note| note.is_lossy) {
+        outcome.end(Verdict::NeedsLossy);
+    } else if args.dry_run {
+        outcome.end(Verdict::Previewed);
+        outcome.remarks.push("it can be upgraded; nothing was written".into());
+    } else {
+        let committed = edit
+            .commit_to(args.output.as_ref().or(beside.as_ref()).context("name a file for the V4 log with --output")?)?;
+        writing::refresh_cache(&committed);
+        outcome.end(Verdict::Written);
+        outcome.remarks.push(format!("{} {}", paint(GREEN, "upgraded:"), writing::describe(&committed)));
+        outcome.committed = Some(committed);
+    }
+    Ok(())
+}
+
+fn children_of(source: &Source, edit: &Edit, families: &mut Families) -> Vec<Child> {
+    let (Some(store), Some(header)) = (source.path().and_then(Store::holding), &edit.report.header) else {
+        return Vec::new();
+    };
+    let logs = families.entry(store.root.clone()).or_insert_with(|| store.subagents()).get(&*header.id());
+    logs.into_iter().flatten().filter_map(|path| Child::of(&Log::read(&Input::open(path).ok()?).ok()?)).collect()
+}
+
+fn converted(input: &Input, children: &[Child], options: &Options) -> Result<(Log, Vec<Note>, Repair), log::Error> {
+    let mut upgraded = convert(Log::read(input)?, children)?;
+    let report = check::check_rows(upgraded.log.header.as_ref(), &upgraded.log.rows, options)?;
+    let repaired = repair(&mut upgraded.log, report, options)?;
+    Ok((upgraded.log, upgraded.notes, repaired))
+}
+
+/// The level of fix with which an old log would become a sound session, if any does it.
+pub fn outlook(input: &Input, host: Host) -> Option<Level> {
+    let (_, notes, repaired) = converted(input, &[], &Options { host, ..Options::default() }).ok()?;
+    let level = if notes.iter().any(|note| note.is_lossy) { Some(Level::Lossy) } else { repaired.level() };
+    (!repaired.report.has_errors()).then_some(level.unwrap_or(Level::Safe))
+}
+
+/// Makes an old log readable as if it were upgraded, for commands that only read.
+pub fn in_memory(edit: &mut Edit) -> Result<()> {
+    let (log, _, repaired) = converted(edit.input(), &[], &edit.options)?;
+    (edit.log, edit.report) = (log, repaired.report);
+    Ok(())
+}
