@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::format::{human, json};
-use super::term::{self, GREEN, RED, YELLOW, paint};
+use super::term::{self, GREEN, YELLOW, paint};
 use super::{Format, Status, writing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -21,6 +21,8 @@ pub enum Verdict {
     NeedsLossy,
     /// Errors would remain.
     Unmendable,
+    /// It needs `upgrade` first.
+    OlderFormat,
     InUse,
     Failed,
 }
@@ -35,6 +37,7 @@ pub struct Outcome {
     /// Plain sentences, already safe to print.
     pub remarks: Vec<String>,
     pub committed: Option<Committed>,
+    failure: Option<anyhow::Error>,
     pub status: Status,
 }
 
@@ -49,21 +52,22 @@ impl Outcome {
             errors,
             remarks,
             committed: None,
+            failure: None,
             status: Status::Fine,
         }
     }
 
     pub fn end(&mut self, verdict: Verdict) {
         self.verdict = verdict;
-        if matches!(verdict, Verdict::NeedsLossy | Verdict::Unmendable) {
+        if matches!(verdict, Verdict::NeedsLossy | Verdict::Unmendable | Verdict::OlderFormat) {
             self.status = Status::Faults;
         }
     }
 
-    pub fn fail(&mut self, error: &anyhow::Error) {
-        self.status = error.into();
+    pub fn fail(&mut self, error: anyhow::Error) {
+        self.status = (&error).into();
         self.verdict = if self.status == Status::InUse { Verdict::InUse } else { Verdict::Failed };
-        self.remarks.push(format!("{} {}", paint(RED, "error:"), term::line(&format!("{error:#}"))));
+        self.failure = Some(error);
     }
 
     /// Takes in a repair that was made in memory. Returns whether its result may be written.
@@ -107,6 +111,7 @@ impl Outcome {
             "fixes": json::findings(&self.fixes),
             "errors": json::findings(&self.errors),
             "remarks": self.remarks.iter().map(|remark| anstream::adapter::strip_str(remark).to_string()).collect::<Vec<_>>(),
+            "failure": self.failure.as_ref().map(|error| format!("{error:#}")),
             "written": self.committed.as_ref().map(|committed| path(&committed.path)),
             "backup": self.committed.as_ref().and_then(|committed| committed.backup.as_ref().map(path)),
         })
@@ -130,11 +135,12 @@ impl Tally {
     pub fn add(&mut self, outcome: &Outcome) {
         self.verdicts.push(outcome.verdict);
         self.status = self.status.max(outcome.status);
-        match self.format {
-            Format::Json => self.entries.push(outcome.json()),
-            Format::Human if self.is_alone => term::print(outcome.human()),
-            Format::Human if outcome.verdict != Verdict::Unchanged => term::print(outcome.human() + "\n"),
-            Format::Human => {}
+        match (self.format, &outcome.failure, outcome.verdict) {
+            (Format::Json, ..) => self.entries.push(outcome.json()),
+            (_, Some(error), _) => term::error(error),
+            _ if self.is_alone => term::print(outcome.human()),
+            (.., Verdict::Unchanged | Verdict::OlderFormat) => {}
+            _ => term::print(outcome.human() + "\n"),
         }
     }
 
@@ -152,6 +158,7 @@ impl Tally {
                 (Verdict::Previewed, format!("can be {done}")),
                 (Verdict::NeedsLossy, format!("can be {done} only with --lossy")),
                 (Verdict::Unmendable, format!("cannot be {done}")),
+                (Verdict::OlderFormat, "in an older format".into()),
                 (Verdict::InUse, "in use by dsh".into()),
                 (Verdict::Failed, "failed".into()),
                 (Verdict::Unchanged, "needed nothing".into()),

@@ -9,7 +9,7 @@ use dsh_session::store::{Problem, Source, Store};
 
 use super::outcome::{Outcome, Tally, Verdict};
 use super::term::{self, GREEN, paint};
-use super::writing::{self, Declined, Destination};
+use super::writing::{self, Destination};
 use super::{Context, Format, Status, attach};
 
 /// Mend damaged logs, keeping everything that is still in them
@@ -51,7 +51,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
                 found.logs.retain(|source| source.path() != Some(&problem.path));
                 found.logs.extend(Store::holding(&moved).map(|_| Source::File(moved)));
             }
-            Err(error) => outcome.fail(&error),
+            Err(error) => outcome.fail(error),
         }
         tally.add(&outcome);
     }
@@ -59,13 +59,17 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     for source in &found.logs {
         let mut outcome = Outcome::new(source);
         if let Err(error) = repair_log(source, args, context, &mut outcome) {
-            outcome.fail(&error);
+            outcome.fail(error);
         }
         bar.suspend(|| tally.add(&outcome));
         bar.inc(1);
     }
     drop(bar);
     let status = tally.finish("repaired");
+    if tally.has(Verdict::OlderFormat) {
+        let command = context.command_on("upgrade", &args.targets, "");
+        term::hint(format!("To convert and repair a log in an older format: {command}"));
+    }
     let needs_lossy = tally.has(Verdict::NeedsLossy);
     if needs_lossy || tally.has(Verdict::Previewed) {
         let is_file = found.logs.iter().all(|source| source.path().is_some());
@@ -114,7 +118,9 @@ fn repair_log(source: &Source, args: &Args, context: &Context, outcome: &mut Out
         args.destination.open(source, context, |report| report.findings.iter().any(|finding| finding.fix.is_some()))?;
     let report = std::mem::take(&mut edit.report);
     if report.has(Rule::OlderFormat) {
-        bail!(Declined(format!("the log is in an older format; run: {}", context.command("upgrade", source, ""))));
+        outcome.end(Verdict::OlderFormat);
+        outcome.remarks.push("the log is in an older format".into());
+        return Ok(());
     }
     let was_hidden =
         report.errors().any(|error| error.rule.info().group <= Group::Header && error.effect == Effect::Refuses);

@@ -31,7 +31,7 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let source = context.session(&args.session)?;
     let edit = Edit::lock(&source, context.host)?;
-    let log = source.path().unwrap_or(Path::new(""));
+    let log = edit.path().unwrap_or(Path::new(""));
     let from = match &args.from {
         Some(from) if from.exists() => from.clone(),
         Some(name) => log.with_file_name(name),

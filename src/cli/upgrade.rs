@@ -52,14 +52,14 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let (mut tally, mut families) = (Tally::new(args.format, found.logs.len()), Families::new());
     for problem in found.problems.iter().filter(|problem| problem.remedy.is_none()) {
         let mut outcome = Outcome::new(&Source::File(problem.path.clone()));
-        outcome.fail(&anyhow::anyhow!("{}", problem.finding.message));
+        outcome.fail(anyhow::anyhow!("{}", problem.finding.message));
         tally.add(&outcome);
     }
     let bar = term::progress("upgrading", found.logs.len());
     for source in &found.logs {
         let mut outcome = Outcome::new(source);
         if let Err(error) = upgrade_log(source, args, context, &mut families, &mut outcome) {
-            outcome.fail(&error);
+            outcome.fail(error);
         }
         bar.suspend(|| tally.add(&outcome));
         bar.inc(1);
@@ -109,10 +109,9 @@ fn upgrade_log(
         Edit::read(source, context.host)
     }?;
     if !edit.report.has(Rule::OlderFormat) {
-        bail!(
-            writing::decline_unsound(&edit.report, source, context)
-                .unwrap_or_else(|| writing::Declined("the log is in format V4 already".into()))
-        );
+        let cause = writing::decline_unsound(&edit.report, source, context)
+            .unwrap_or_else(|| writing::Declined("the log is in format V4 already".into()));
+        return Err(cause).context(source.label());
     }
     let children = children_of(source, &edit, families);
     let (log, notes, repaired) = converted(edit.input(), &children, &edit.options)?;

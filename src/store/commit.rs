@@ -47,9 +47,18 @@ impl Edit {
         let path = path.ok_or_else(|| {
             Error::Refused(format!("{} is no file that can be changed in place; use --output", source.label()))
         })?;
-        let lock = Lock::session(path)?;
-        let state = path.metadata().at(path)?;
-        Ok(Self { held: Some((path.into(), state, lock)), ..Self::read(source, host)? })
+        // A link into a store must not get round that session's lock.
+        let in_store = || path.canonicalize().ok().filter(|real| Store::holding(real).is_some());
+        let path = Store::holding(path).is_none().then(in_store).flatten().unwrap_or_else(|| path.into());
+        let lock = Lock::session(&path)?;
+        let state = path.metadata().at(&path)?;
+        let edit = Self::read(&Source::File(path.clone()), host)?;
+        Ok(Self { held: Some((path, state, lock)), ..edit })
+    }
+
+    /// The log that is locked.
+    pub fn path(&self) -> Option<&Path> {
+        self.held.as_ref().map(|(path, ..)| &**path)
     }
 
     /// The bytes that were read.

@@ -6,12 +6,20 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 pub use session::Session;
 use tempfile::TempDir;
 
 pub fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name)
+}
+
+/// The names in a folder, sorted.
+pub fn files_in(folder: &Path) -> Vec<String> {
+    let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<_> = names.collect();
+    names.sort();
+    names
 }
 
 /// An empty folder that is both the working directory and `$DSH_HOME`.
@@ -41,6 +49,24 @@ impl Home {
     /// Files a session where the host would.
     pub fn store(&self, session: &Session) -> PathBuf {
         self.write(Path::new("sessions").join(session.folder()).join("session.v4.jsonl.zstd"), session.zstd())
+    }
+
+    /// Writes the host's list of workspaces, with one that holds these sessions.
+    pub fn workspace(&self, ids: &[&str]) {
+        let workspace = json!({ "path": "/tmp/demo", "title": "demo", "sessionIds": ids, "colour": "teal" });
+        let file = json!({ "unit": { "version": 2 }, "tables": { "workspaces": { "w1": workspace } } });
+        self.write("storages/workspace.json", format!("{file:#}"));
+    }
+
+    /// The sessions of that workspace.
+    pub fn listed(&self) -> Value {
+        let file: Value = serde_json::from_slice(&self.read("storages/workspace.json")).unwrap();
+        file["tables"]["workspaces"]["w1"]["sessionIds"].clone()
+    }
+
+    /// The host's cache entry for a session.
+    pub fn cache(&self, id: &str) -> Value {
+        serde_json::from_slice(&self.read(format!("storages/session_projcache/sessions/{id}.json"))).unwrap()
     }
 
     pub fn command(&self, args: &[&str]) -> std::process::Command {

@@ -135,6 +135,13 @@ impl Session {
         self.rows.iter().filter(move |row| row["type"] == kind)
     }
 
+    /// The text blocks of all messages, in file order.
+    pub fn texts(&self) -> Vec<&str> {
+        let messages = self.rows.iter().flat_map(|row| [&row["data"], &row["data"]["message"]]);
+        let blocks = messages.filter(|message| message["role"].is_string()).filter_map(|m| m["content"].as_array());
+        blocks.flatten().filter_map(|block| block["text"].as_str()).collect()
+    }
+
     /// Changes the last event of a type.
     pub fn edit(mut self, kind: &str, change: impl FnOnce(&mut Value)) -> Self {
         change(self.rows.iter_mut().rfind(|row| row["type"] == kind).unwrap());
