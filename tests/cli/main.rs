@@ -12,3 +12,4 @@ mod store;
 mod support;
 mod upgrade;
 mod validate;
+mod verdicts;

@@ -1,0 +1,1 @@
+"""Drives the real DeepSeek Harness, for the interop test and the benchmark."""
