@@ -7,10 +7,6 @@ use super::shape::{self, Shape};
 use super::{Effect, Finding, Options, Place, Report, Rule, bytes, header};
 use crate::log::{Damage, Encoding, Error, Header, Item, Junk, JunkCause, Kind, Row, VERSION};
 
-/// Far more than any real damage gives. It bounds memory.
-const MAX_FINDINGS: usize = 200_000;
-const MAX_FOLLOW_UPS: usize = 3_000_000;
-
 /// The host's reading.
 #[derive(Clone, Copy, Debug, Default)]
 struct Verdict {
@@ -87,9 +83,8 @@ impl<'a> Reader<'a> {
             }
             Item::Damage(damage) => self.damage(&damage),
         }
-        let sink = &self.order.folds.sink;
-        if sink.findings.len() > MAX_FINDINGS || sink.follow_ups.len() > MAX_FOLLOW_UPS {
-            return Err(Error::Limit("a log may have at most 200,000 faults, which touch at most 3 million values"));
+        if let Some(limit) = self.order.folds.passed_limit() {
+            return Err(Error::Limit(limit));
         }
         if self.dismissal.is_some() { Err(Error::Stopped) } else { Ok(()) }
     }
@@ -193,9 +188,10 @@ impl<'a> Reader<'a> {
     fn verdict_with_torn_frame(&self, text: &[u8]) -> Verdict {
         let mut host = self.clone();
         host.enter_torn_frame();
-        for line in
-            text.split_inclusive(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b"\n")).take(MAX_FINDINGS)
-        {
+        for line in text.split_inclusive(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b"\n")) {
+            if host.order.folds.passed_limit().is_some() {
+                break;
+            }
             match Row::from_bytes(line) {
                 Ok(row) => host.row(row.as_stored(), shape::check(&row, self.options.host)),
                 Err(_) => host.host_stops(),

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::log::seqs::{self, Numbering, Reference};
-use crate::log::{Draft, Error, Json, Kind, Row};
+use crate::log::seqs::{self, Reference};
+use crate::log::{Draft, Error, Json, Kind, Numbering, Row};
 
 /// Bounds how many planned replacements wait in memory.
 const BATCH: usize = 4_096;
@@ -65,12 +65,9 @@ fn replacements(row: &Row, position: usize, numbering: &Numbering) -> Replacemen
         Reference::Through(seq) => replace(seq, or_null(seq.count().and_then(|seq| numbering.at_or_before(seq)))),
         Reference::List(list) if list.is_array() => replace(list, list.items().filter_map(find).collect()),
         Reference::Ranges(list) if list.is_array() => {
-            let moved: Vec<u64> = seqs::ranges(list)
-                .flatten()
-                .flat_map(|range| numbering.positions(range))
-                .map(|position| position as u64)
-                .collect();
-            replace(list, if moved.is_empty() { Draft::null() } else { seqs::encode_ranges(&moved) });
+            let moved = seqs::ranges(list).flatten().flat_map(|range| numbering.positions(range));
+            let moved: Vec<_> = moved.map(|run| run.start as u64..run.end as u64).collect();
+            replace(list, if moved.is_empty() { Draft::null() } else { seqs::encode_ranges(moved) });
         }
         Reference::IdSuffix(id) => {
             let text = id.text();

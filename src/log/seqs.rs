@@ -1,7 +1,6 @@
-//! The one table of fields that hold a seq, and the meaning of a seq in a log that is not dense.
+//! The one table of fields that hold a seq, and the form of a list of them.
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::{Draft, Json, Kind, Row, VERSION};
 
@@ -65,55 +64,23 @@ pub fn ranges(list: Json<'_>) -> impl Iterator<Item = Option<RangeInclusive<u64>
 }
 
 /// Writes `sourceEventSeqs` as the host does: in an increasing list, three or more in a row are a range.
-pub fn encode_ranges(seqs: &[u64]) -> Draft {
-    if !seqs.is_sorted_by(|a, b| a < b) {
-        return seqs.iter().copied().collect();
-    }
-    let runs = seqs.chunk_by(|a, b| a + 1 == *b);
-    runs.flat_map(|run| match run {
-        [first, _, .., last] => vec![Draft::from([*first, *last])],
-        short => short.iter().map(|&seq| seq.into()).collect(),
-    })
-    .collect()
-}
-
-/// Resolves stated seqs to positions, row by row. Where a seq was used twice, a reference means
-/// the latest row before it.
-#[derive(Clone, Debug, Default)]
-pub struct Numbering {
-    /// Rows below this state their own position.
-    dense: u64,
-    rest: BTreeMap<u64, usize>,
-}
-
-impl Numbering {
-    pub fn add(&mut self, seq: u64, position: usize) {
-        if seq == self.dense && seq == position as u64 && self.rest.is_empty() {
-            self.dense += 1;
-        } else {
-            self.rest.insert(seq, position);
+pub fn encode_ranges(seqs: impl IntoIterator<Item = Range<u64>>) -> Draft {
+    let mut runs: Vec<Range<u64>> = seqs.into_iter().collect();
+    if !runs.is_sorted_by(|a, b| a.end <= b.start) {
+        // Only a list without ranges has an order of its own.
+        if runs.iter().all(|run| run.end - run.start <= 1) {
+            return runs.into_iter().flatten().collect();
         }
+        runs.sort_by_key(|run| run.start);
     }
-
-    pub fn position(&self, seq: u64) -> Option<usize> {
-        self.rest.get(&seq).copied().or((seq < self.dense).then_some(seq as usize))
-    }
-
-    /// The positions of those seqs in `range` that a row has.
-    pub fn positions(&self, range: RangeInclusive<u64>) -> impl Iterator<Item = usize> {
-        let (first, end) = (*range.start(), range.end() + 1);
-        let dense = (first..end.min(self.dense)).filter_map(|seq| self.position(seq));
-        dense.chain(self.rest.range(first.max(self.dense).min(end)..end).map(|(_, &position)| position))
-    }
-
-    /// The position of `seq`, or of the nearest seq below it that a row has.
-    pub fn at_or_before(&self, seq: u64) -> Option<usize> {
-        let above_dense = self.rest.range(self.dense.min(seq)..=seq).next_back().map(|(_, &position)| position);
-        above_dense.or_else(|| self.position(seq.min(self.dense.checked_sub(1)?)))
-    }
-
-    /// Whether every row so far states its own position.
-    pub fn is_dense(&self) -> bool {
-        self.rest.is_empty()
-    }
+    runs.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+        touches
+    });
+    let entries = |run: Range<u64>| match run.end - run.start {
+        3.. => vec![Draft::from([run.start, run.end - 1])],
+        _ => run.map(Draft::from).collect(),
+    };
+    runs.into_iter().flat_map(entries).collect()
 }

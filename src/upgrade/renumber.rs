@@ -9,8 +9,8 @@ use super::citation::Citation;
 use super::entry::{Entry, Source};
 use super::patches::Patches;
 use super::runs::Run;
-use crate::log::seqs::{self, Numbering, Reference};
-use crate::log::{Draft, Json};
+use crate::log::seqs::{self, Reference};
+use crate::log::{Draft, Json, Numbering};
 
 /// Ranges that hold more seqs than this are not expanded, or the work could be quadratic.
 const MAX_EXPANDED: u64 = 1_000;
@@ -87,12 +87,12 @@ impl Map {
             let spans = Citation::of(list).0.into_iter().map(ends).filter(|(first, end)| first < end);
             return Some(spans.map(|(first, end)| [first, end - 1]).collect());
         }
-        let positions = ranges.into_iter().flat_map(|range| self.stored.positions(range));
+        let positions = ranges.into_iter().flat_map(|range| self.stored.positions(range)).flatten();
         let mut new: Vec<u64> = positions.map(|position| self.seqs[position]).collect();
         if new.is_empty() {
             new.push(self.seq(first));
         }
-        Some(seqs::encode_ranges(&new))
+        Some(seqs::encode_ranges(new.into_iter().map(|seq| seq..seq + 1)))
     }
 
     fn patches(&self, entry: &Entry) -> Patches {

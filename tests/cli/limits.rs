@@ -38,3 +38,11 @@ fn too_many_damaged_frames_are_refused() {
     let broken = [session().zstd(), b"\x28\xb5\x2f\xfd\xff".repeat(10_001)].concat();
     Home::new().pipe(&["validate", "-"], broken).exits(1).prints("at most 10,000 places");
 }
+
+#[test]
+fn a_queue_far_beyond_use_is_refused() {
+    let messages: Vec<_> = (0..10_001).map(|index| json!({ "id": index, "source": { "kind": "user" } })).collect();
+    let flooded =
+        session().event("agent/inbox/spliced", json!({ "target": "next-turn", "start": 0, "inserted": messages }));
+    Home::new().pipe(&["validate", "-"], flooded.text()).exits(1).prints("at most 10,000 messages");
+}

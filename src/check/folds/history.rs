@@ -81,10 +81,10 @@ pub(super) fn replacing(cx: &Visit, span: &[(usize, u64)]) -> [Change; 2] {
     let others = listed
         .filter(|&seq| cx.earlier(seq).is_some_and(|(_, entry)| !entry.kind.is_message()))
         .filter_map(Json::count);
-    let cited: Vec<u64> = others.chain(span.iter().map(|&(_, seq)| seq)).collect();
+    let cited = others.chain(span.iter().map(|&(_, seq)| seq)).map(|seq| seq..seq.saturating_add(1));
     [
         set("surfaceOp", object! { "op": "replace", "startSeq": first, "endSeq": last }),
-        set("sourceEventSeqs", seqs::encode_ranges(&cited)),
+        set("sourceEventSeqs", seqs::encode_ranges(cited)),
     ]
 }
 

@@ -47,6 +47,10 @@ impl Queues {
         }
     }
 
+    pub fn len(&self) -> usize {
+        Queue::ALL.iter().map(|&queue| self.inbox.queue(queue).len()).sum()
+    }
+
     fn splice(&mut self, cx: &mut Visit) {
         let splice = self.inbox.read(cx.data).unwrap_or_else(|fit| {
             let changes = [

@@ -23,8 +23,7 @@ use super::finding::set;
 use super::shape::Shape;
 use super::sink::Sink;
 use super::{Change, Finding, Host, Place, Rule};
-use crate::log::seqs::Numbering;
-use crate::log::{Digest, Draft, Header, Json, Kind, Row};
+use crate::log::{Digest, Draft, Header, Json, Kind, Numbering, Row};
 use crate::replay::closers::OpenTail;
 use crate::replay::{Inbox, Outline};
 
@@ -173,6 +172,19 @@ impl Folds {
         if let Some(seq) = seq {
             self.ledger.numbering.add(seq, place.position);
         }
+    }
+
+    /// The limit that the log has passed, if any. Each is far above real damage, and keeps the work linear.
+    pub fn passed_limit(&self) -> Option<&'static str> {
+        const MAX_FINDINGS: usize = 200_000;
+        const MAX_TOUCHED: usize = 3_000_000;
+        const MAX_QUEUED: usize = 10_000;
+        // A message is looked at a few times on its way off the surface.
+        let searched = self.surface.searched().saturating_sub(8 * self.ledger.entries.len());
+        if self.sink.findings.len() > MAX_FINDINGS || self.sink.follow_ups.len().max(searched) > MAX_TOUCHED {
+            return Some("a log may have at most 200,000 faults, which touch at most 3 million values");
+        }
+        (self.inbox.len() > MAX_QUEUED).then_some("at most 10,000 messages may wait in the inbox at once")
     }
 
     pub fn finish(mut self, header: Option<&Header>) -> (Sink, State) {

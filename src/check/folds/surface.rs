@@ -1,5 +1,6 @@
 //! The surface: its system head, the spans that messages replace, and the images offloaded from it.
 
+use std::cell::Cell;
 use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
@@ -32,6 +33,8 @@ pub(super) struct Messages {
     head: Option<usize>,
     headless: Option<Headless>,
     cuts: Cuts,
+    /// How many events were gone through for rows that are too short to list them.
+    searched: Cell<usize>,
 }
 
 /// A stretch of the surface, by position and seq.
@@ -91,15 +94,25 @@ impl Messages {
 
     /// The span between two seqs, if it is on the surface.
     pub fn span(&self, cx: &Visit, first: Json, last: Json) -> Option<Span> {
-        Some(
-            self.nodes.span(cx.earlier(first)?.0, cx.earlier(last)?.0)?.map(|node| (node.position, node.seq)).collect(),
-        )
+        let nodes = self.nodes.span(cx.earlier(first)?.0, cx.earlier(last)?.0)?;
+        let span: Span = nodes.map(|node| (node.position, node.seq)).collect();
+        self.count_search(cx, span.len());
+        Some(span)
+    }
+
+    fn count_search(&self, cx: &Visit, events: usize) {
+        self.searched.update(|sum| sum + events.saturating_sub(cx.row.bytes().len()));
+    }
+
+    pub fn searched(&self) -> usize {
+        self.searched.get()
     }
 
     /// The first unbroken stretch of the surface among the events that a damaged row lists.
     pub fn span_among(&self, cx: &Visit, list: Json) -> Span {
-        let listed: HashSet<usize> =
-            seqs::ranges(list).flatten().flat_map(|range| cx.ledger.numbering.positions(range)).collect();
+        let runs = seqs::ranges(list).flatten().flat_map(|range| cx.ledger.numbering.positions(range));
+        let listed: HashSet<usize> = runs.flatten().take(2 * cx.ledger.entries.len()).collect();
+        self.count_search(cx, listed.len());
         let ranked = || listed.iter().filter_map(|&position| Some((self.nodes.rank(position)?, position)));
         let span = ranked().min().zip(ranked().max()).and_then(|(first, last)| self.nodes.span(first.1, last.1));
         span.into_iter()

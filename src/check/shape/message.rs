@@ -90,7 +90,8 @@ pub(super) fn wrapped(row: &Row, value: Json, role: &str) -> Draft {
 }
 
 fn new_id(row: &Row, value: Json) -> String {
-    Digest::of_bytes(row.bytes()).and(Digest::of_bytes(&(value.span().start as u64).to_le_bytes())).uuid()
+    let place = format!("{:?} {:?} {}", row.seq, row.time(), value.span().start);
+    Digest::of_bytes(value.raw()).and(Digest::of_bytes(place.as_bytes())).uuid()
 }
 
 fn content_from(row: &Row, value: Json) -> Draft {

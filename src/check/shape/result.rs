@@ -14,9 +14,10 @@ pub(super) fn check(row: &Row, out: &mut Vec<Finding>) {
     let mut report = |finding: Finding| out.push(finding.effect(Effect::RefusesOutright));
     let call = message.get("toolCallId");
     if !call.is_name() || !call.same(message.get("source").get("callId")) {
-        // The fold knows which call is waiting.
+        // The fold knows which call is waiting, or which result this one rewrites.
+        let rule = if row.is_replacement() { Rule::Replacement } else { Rule::CallId };
         report(
-            Finding::new(Rule::CallId, "a tool result's call id is missing, or differs from its source's")
+            Finding::new(rule, "a tool result's call id is missing, or differs from its source's")
                 .safe("use the id of its call", []),
         );
     }
