@@ -65,6 +65,12 @@ pub(super) fn damage(damage: &Damage) -> Finding {
             Level::Safe,
             "restore the frame, as its checksum confirms",
         ),
+        DamageCause::Fragment => (
+            Rule::FrameDamaged,
+            format!("nothing can be read of the frame at byte {start}"),
+            Level::Safe,
+            "leave it out, and keep all other frames",
+        ),
         DamageCause::Content => (
             Rule::FrameDamaged,
             format!("the frame at byte {start} is damaged"),

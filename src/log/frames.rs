@@ -32,6 +32,9 @@ pub enum DamageCause {
     NoFrame,
     /// A frame with a broken header, whose content was restored and matches its checksum.
     Header,
+    /// A frame that gives no text at all and is not the last, such as a torn write that others followed.
+    /// The seqs after it tell whether it held any event.
+    Fragment,
     /// A frame that does not decode, or fails its checksum.
     Content,
 }
@@ -168,8 +171,11 @@ pub(super) fn diagnose(window: &mut Window, bytes: &Range<u64>) -> io::Result<Da
     let is_frame = head == MAGIC;
     let ends_in_zeros = bytes.end == window.input.size()
         && window.get(bytes.start.max(bytes.end.saturating_sub(4)), 4)?.iter().all(|&byte| byte == 0);
+    let mut text = Vec::new();
+    Careful::new(bytes.clone()).fill(window, &mut text, 1)?;
     Ok(match (ends_in_zeros, is_frame) {
         (true, _) => DamageCause::ZeroTail,
+        (false, true) if text.is_empty() && bytes.end < window.input.size() => DamageCause::Fragment,
         (false, true) => DamageCause::Content,
         (false, false) => DamageCause::NoFrame,
     })

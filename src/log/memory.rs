@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
-use super::{Error, Header, Input, Item, Row, scan};
+use super::{DamageCause, Error, Header, Input, Item, Row, scan};
 
 #[derive(Clone, Debug, Default)]
 pub struct Log {
     pub header: Option<Header>,
     /// The events. A row's index here is its position.
     pub rows: Vec<Row>,
+    /// How many frames of the input were damaged, so that rows from them may be wrong or missing.
+    pub damaged_frames: usize,
+    /// How many other stretches of the input held something that is no row.
+    pub unreadable_parts: usize,
     /// The sound frames of the input that hold nothing but whole events, in order.
     pub(super) frames: Vec<StoredFrame>,
     /// The first row of the frame being read, while that frame may still be copied.
@@ -100,7 +104,17 @@ impl Log {
                 }
                 self.frame_start = ends_row.then_some(self.rows.len());
             }
-            Item::Junk(_) | Item::Torn | Item::Damage(_) => self.frame_start = None,
+            Item::Torn => self.frame_start = None,
+            Item::Junk(junk) => {
+                self.unreadable_parts += usize::from(!junk.remains.is_empty());
+                self.frame_start = None;
+            }
+            Item::Damage(damage) => {
+                self.damaged_frames += usize::from(damage.cause == DamageCause::Content);
+                self.unreadable_parts +=
+                    usize::from(matches!(damage.cause, DamageCause::Fragment | DamageCause::NoFrame));
+                self.frame_start = None;
+            }
         }
     }
 }

@@ -29,7 +29,7 @@ use rayon::prelude::*;
 
 use crate::log::{Error, Header, Log, VERSION};
 use entry::Entry;
-use notes::Notes;
+use notes::{Notes, Oddity};
 
 #[derive(Debug)]
 pub struct Upgraded {
@@ -47,6 +47,8 @@ pub fn convert(log: Log, children: &[Child]) -> Result<Upgraded, Error> {
     };
     let version = header.version().unwrap_or_default();
     let mut notes = Notes::default();
+    notes.add_many(Oddity::DamagedFrame, log.damaged_frames);
+    notes.add_many(Oddity::UnreadablePart, log.unreadable_parts);
     let (mut entries, mut runs) = runs::read(&header, log.rows, &mut notes)?;
     if version == 0 {
         v0::step(&header, &mut entries)?;
@@ -54,6 +56,9 @@ pub fn convert(log: Log, children: &[Child]) -> Result<Upgraded, Error> {
     rewinds::convert(&mut entries, &mut notes)?;
     if version <= 1 {
         entries = v1::step(&header, entries, &mut runs, &mut notes)?;
+    }
+    if log.unreadable_parts > 0 {
+        notes.add_many(Oddity::LostEvents, runs.iter().filter(|run| !run.lost_seqs().is_empty()).count());
     }
     if version <= 2 {
         v2::step(&header, &mut entries, &mut notes)?;

@@ -12,6 +12,9 @@ pub struct Note {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Oddity {
+    DamagedFrame,
+    UnreadablePart,
+    LostEvents,
     RepeatedRow,
     WrongSeq,
     Rewind,
@@ -26,6 +29,9 @@ impl Oddity {
     /// The subject in the singular and the plural, and what happened to it.
     fn words(self) -> (&'static str, &'static str, &'static str) {
         match self {
+            Self::DamagedFrame => ("damaged frame", "damaged frames", "read as far as possible"),
+            Self::UnreadablePart => ("stretch", "stretches", "of bytes without a complete event: left out"),
+            Self::LostEvents => ("place", "places", "where events are missing from the damaged file"),
             Self::RepeatedRow => ("row", "rows", "written twice: kept once"),
             Self::WrongSeq => ("row", "rows", "with a wrong or missing seq: numbered by position"),
             Self::Rewind => ("rewind marker", "rewind markers", "converted: what was withdrawn stays hidden"),
@@ -47,14 +53,23 @@ pub(super) struct Notes(BTreeMap<Oddity, usize>);
 
 impl Notes {
     pub fn add(&mut self, oddity: Oddity) {
-        *self.0.entry(oddity).or_default() += 1;
+        self.add_many(oddity, 1);
+    }
+
+    pub fn add_many(&mut self, oddity: Oddity, count: usize) {
+        if count > 0 {
+            *self.0.entry(oddity).or_default() += count;
+        }
     }
 
     pub fn into_list(self) -> Vec<Note> {
         let note = |(oddity, count): (Oddity, usize)| {
             let (one, many, outcome) = oddity.words();
             let message = format!("{count} {} {outcome}", if count == 1 { one } else { many });
-            Note { message, is_lossy: oddity == Oddity::UnreadableChunk }
+            Note {
+                message,
+                is_lossy: matches!(oddity, Oddity::DamagedFrame | Oddity::LostEvents | Oddity::UnreadableChunk),
+            }
         };
         self.0.into_iter().map(note).collect()
     }

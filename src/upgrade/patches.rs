@@ -17,20 +17,10 @@ impl Patches {
         }
     }
 
-    pub fn apply(mut self, row: &mut Row) -> Result<(), Error> {
-        if self.0.is_empty() {
-            return Ok(());
+    pub fn apply(self, row: &mut Row) -> Result<(), Error> {
+        if !self.0.is_empty() {
+            *row = row.rewritten(&row.json().spliced(self.0))?;
         }
-        self.0.sort_unstable_by_key(|(span, _)| span.start);
-        let old = row.bytes();
-        let (mut new, mut copied) = (Vec::with_capacity(old.len() + 64), 0);
-        for (span, value) in self.0 {
-            new.extend(&old[copied..span.start]);
-            value.write(&mut new);
-            copied = span.end;
-        }
-        new.extend(&old[copied..]);
-        *row = row.rewritten(&new)?;
         Ok(())
     }
 }

@@ -79,6 +79,15 @@ fn the_frames_after_a_destroyed_one_are_kept() {
 }
 
 #[test]
+fn a_torn_write_that_was_made_again_needs_no_lossy_fix() {
+    let (home, session) = (Home::new(), Session::new("s1").turn("One", "1").turn("Two", "2"));
+    let mut frames = session.frames();
+    frames.insert(5, frames[5][..60].into());
+    home.pipe(&["repair", "-", "--output", "out.jsonl"], frames.concat()).exits(0);
+    assert_eq!(home.read("out.jsonl"), session.text().as_bytes());
+}
+
+#[test]
 fn several_kinds_of_fault_are_mended_in_one_run() {
     let session = Session::new("s1").turn("One", "1").edit("user/message", |row| row["data"]["content"] = "One".into());
     let session = session.ask("Two").tool("ls", "files").reply("2").edit("turn/end", |row| row["data"] = json!({}));

@@ -52,6 +52,16 @@ fn a_whole_store_gains_v4_logs_and_keeps_the_old_ones() {
 }
 
 #[test]
+fn a_damaged_frame_waits_for_lossy() {
+    let (home, mut frames) = (Home::new(), Session::read(&testdata("older/beans.v0.jsonl")).frames());
+    *frames[3].last_mut().unwrap() ^= 1;
+    let upgrade =
+        |options: &[&str]| home.pipe(&[&["upgrade", "-", "--output", "out.jsonl"], options].concat(), frames.concat());
+    upgrade(&[]).exits(1).prints("lossy: 1 damaged frame");
+    upgrade(&["--lossy"]).exits(0);
+}
+
+#[test]
 fn a_v4_log_is_never_replaced() {
     let home = Home::new();
     let folder = store(&home, "beans.v0.jsonl");
