@@ -89,13 +89,13 @@ impl From<&Error> for Finding {
 
 /// Checks a log as it is read, in bounded memory.
 pub fn check(input: &Input, options: &Options) -> Result<Report, Error> {
-    read(input, options, |_| {})
+    read(input, options, |_| Ok(()))
 }
 
 /// Checks a log and keeps its rows. The report's positions are indexes into them.
 pub fn check_and_keep(input: &Input, options: &Options) -> Result<(Log, Report), Error> {
     let mut log = Log::default();
-    let report = read(input, options, |item| log.take(item))?;
+    let report = read(input, options, |item| log.take(item, input))?;
     Ok((log, report))
 }
 
@@ -105,10 +105,15 @@ pub fn check_watching(input: &Input, options: &Options, mut watch: impl FnMut(&R
         if let Item::Row(row, _) = item {
             watch(row);
         }
+        Ok(())
     })
 }
 
-fn read(input: &Input, options: &Options, mut watch: impl FnMut(&Item<shape::Shape>) + Send) -> Result<Report, Error> {
+fn read(
+    input: &Input,
+    options: &Options,
+    mut watch: impl FnMut(&Item<shape::Shape>) -> Result<(), Error> + Send,
+) -> Result<Report, Error> {
     if input.size() == 0 {
         return Ok(Report::of(Finding::new(Rule::NotALog, "the file is empty")));
     }
@@ -118,7 +123,7 @@ fn read(input: &Input, options: &Options, mut watch: impl FnMut(&Item<shape::Sha
         input,
         |row| shape::check(row, options.host),
         |item| {
-            watch(&item);
+            watch(&item)?;
             reader.take(item)
         },
     )?;

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use super::{Error, frames};
 
 /// The most that is read from a pipe or an archive, which have to be held in memory.
-const MAX_PIPED_BYTES: u64 = 512 << 20;
+const MAX_PIPED_BYTES: u64 = 500 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
@@ -54,17 +54,18 @@ impl Input {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         if !metadata.is_file() {
-            return Self::from_reader(file);
+            return Self::from_reader(file, 0);
         }
         Self::new(Bytes::File(Mutex::new(file)), metadata.len(), Some(named))
     }
 
-    /// Reads a stream that has no name, and so is taken for what it holds.
-    pub fn from_reader(reader: impl Read) -> Result<Self, Error> {
+    /// Reads a stream that has no name, and so is taken for what it holds. Its `stated_size` may be too low.
+    pub fn from_reader(reader: impl Read, stated_size: u64) -> Result<Self, Error> {
         let mut bytes = Vec::new();
-        reader.take(MAX_PIPED_BYTES).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 == MAX_PIPED_BYTES {
-            return Err(Error::Limit("a pipe or an archive may hold less than 512 MiB for one log; save it as a file"));
+        if stated_size >= MAX_PIPED_BYTES
+            || reader.take(MAX_PIPED_BYTES).read_to_end(&mut bytes)? as u64 == MAX_PIPED_BYTES
+        {
+            return Err(Error::Limit("a pipe or an archive may hold less than 500 MiB for one log; save it as a file"));
         }
         Self::from_bytes(bytes, None)
     }

@@ -19,6 +19,7 @@ pub struct Log {
     frame_start: Option<usize>,
     /// How many of the rows that were read have not been discarded.
     originals: usize,
+    footprint: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -45,14 +46,7 @@ impl Log {
     /// Reads every complete row, and passes over whatever else the input holds.
     pub fn read(input: &Input) -> Result<Self, Error> {
         let mut log = Self::default();
-        scan(
-            input,
-            |_| (),
-            |item| {
-                log.take(&item);
-                Ok(())
-            },
-        )?;
+        scan(input, |_| (), |item| log.take(&item, input))?;
         Ok(log)
     }
 
@@ -81,8 +75,8 @@ impl Log {
         })
     }
 
-    /// Adds the next item of a scan.
-    pub fn take<T>(&mut self, item: &Item<T>) {
+    /// Adds the next item of a scan of `input`.
+    pub(crate) fn take<T>(&mut self, item: &Item<T>, input: &Input) -> Result<(), Error> {
         match item {
             Item::Row(row, _) => {
                 if self.header.is_none()
@@ -94,6 +88,7 @@ impl Log {
                 } else {
                     self.rows.push(row.clone());
                     self.originals += 1;
+                    self.footprint += row.footprint() as u64;
                 }
             }
             Item::FrameEnd { bytes, ends_row } => {
@@ -116,5 +111,9 @@ impl Log {
                 self.frame_start = None;
             }
         }
+        if self.footprint > (448 << 20) + 200 * input.size() {
+            return Err(Error::Limit("a log may take at most 448 MiB plus 200 times its stored size in memory"));
+        }
+        Ok(())
     }
 }

@@ -61,6 +61,11 @@ impl Row {
         self.document.bytes()
     }
 
+    /// About how much memory it takes, with what a check and an edit keep for it.
+    pub(super) fn footprint(&self) -> usize {
+        self.document.footprint() + 3 * size_of::<Self>()
+    }
+
     #[inline]
     pub fn json(&self) -> Json<'_> {
         self.document.root()

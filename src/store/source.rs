@@ -65,9 +65,12 @@ impl Source {
     pub fn open(&self) -> Result<Input, Error> {
         match self {
             Self::File(path) => Input::open(path),
-            Self::Stdin => Input::from_reader(io::stdin().lock()),
+            Self::Stdin => Input::from_reader(io::stdin().lock(), 0),
             Self::Archived { zip, index, .. } => {
-                Input::from_reader(zip.clone().by_index(*index).map_err(io::Error::from)?)
+                let mut zip = zip.clone();
+                let entry = zip.by_index(*index).map_err(io::Error::from)?;
+                let size = entry.size();
+                Input::from_reader(entry, size)
             }
         }
     }

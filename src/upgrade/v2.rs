@@ -57,23 +57,25 @@ fn renamed(entry: &Entry) -> Option<Draft> {
 /// An empty head opens the first step, and is replaced whenever a request has another prompt.
 fn system_messages(header: &Header, entries: &[Entry], notes: &mut Notes) -> Result<Vec<(usize, Entry)>, Error> {
     let mut messages = Vec::new();
-    let mut step: Option<&Row> = None;
+    // The latest step, and the run in which it ended.
+    let (mut latest, mut ended_in) = (None::<&Row>, None);
     // The prompt of the latest request, its digest, and the digest of the one at the head.
     let (mut prompt, mut wanted, mut written) = (None, None, None);
     for (at, entry) in entries.iter().enumerate() {
         match entry.row.kind {
-            Kind::StepStart => step = Some(&entry.row),
-            Kind::StepEnd | Kind::TurnEnd => step = None,
+            Kind::StepStart => (latest, ended_in) = (Some(&entry.row), None),
+            Kind::StepEnd | Kind::TurnEnd => ended_in = Some(entry.run),
             Kind::RequestHeader => {
                 prompt = Some(entry.row.data().at("header.system")).filter(|prompt| prompt.is_name());
                 let previous = std::mem::replace(&mut wanted, prompt.map(Json::digest));
-                if step.is_none() && wanted != previous {
+                if (latest.is_none() || ended_in == Some(entry.run)) && wanted != previous {
                     notes.add(Oddity::PromptOutsideStep);
                 }
             }
             _ => continue,
         }
-        let Some(step) = step.filter(|_| written != Some(wanted)) else { continue };
+        // A step that another writer ended goes on.
+        let Some(step) = latest.filter(|_| ended_in != Some(entry.run) && written != Some(wanted)) else { continue };
         let message = object! {
             "id": system_message_id(header, at, entry.row.kind),
             "role": "system",

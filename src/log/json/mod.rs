@@ -57,6 +57,11 @@ impl Document {
         &self.text
     }
 
+    /// The bytes that it takes in memory.
+    pub(super) fn footprint(&self) -> usize {
+        self.text.len() + size_of_val(&*self.tape)
+    }
+
     #[inline]
     pub fn root(&self) -> Json<'_> {
         Json { text: &self.text, start: self.tape[0].start, end: self.tape[0].end, inner: &self.tape[1..] }

@@ -79,6 +79,12 @@ fn a_system_prompt_set_outside_a_step_waits_for_the_next() {
 }
 
 #[test]
+fn a_system_prompt_stays_in_a_step_that_a_second_writer_ended() {
+    let out = upgraded(2, [mark("step/start"), mark("step/end"), at(1, request("one")), mark("step/end")]);
+    assert_eq!(out.rows[3]["data"]["message"]["content"], text("one"));
+}
+
+#[test]
 fn code_mode_becomes_ptc() {
     let rows = [mark("tool/code-dispatch-start"), mark("tool/code-dispatch")];
     let out = Outcome::of(old_log(json!({ "version": 2, "agentPreset": "code" }), rows), &[]);
