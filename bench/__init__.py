@@ -1,0 +1,1 @@
+"""Times every command beside the real host's load of the same input."""
