@@ -31,7 +31,8 @@ pub(super) fn junk(junk: &Junk, position: usize) -> Finding {
         ),
     };
     let finding = Finding::new(rule, message);
-    if memchr::memmem::find(&junk.remains, b"\"text").is_none() {
+    // Only what may be part of an event is worth keeping.
+    if [b"\"text", b"\"type"].iter().all(|key| memchr::memmem::find(&junk.remains, *key).is_none()) {
         return finding.safe(summary, []);
     }
     let kept = set_aside_event(rule, 0, String::from_utf8_lossy(&junk.remains).into());
