@@ -132,22 +132,44 @@ fn read(
 
 /// Checks rows in memory, as if they were written out.
 pub fn check_rows(header: Option<&Header>, rows: &[Row], options: &Options) -> Result<Report, Error> {
-    const BATCH: usize = 2_048;
-    let mut reader = Reader::new(options);
-    reader.header = header.cloned();
-    let shapes_of =
-        |rows: &[Row]| rows.par_iter().with_min_len(128).map(|row| shape::check(row, options.host)).collect::<Vec<_>>();
-    let mut batches = rows.chunks(BATCH).peekable();
-    let mut shapes = batches.peek().map(|batch| shapes_of(batch)).unwrap_or_default();
-    while let Some(batch) = batches.next() {
-        let fold =
-            || batch.iter().zip(shapes).try_for_each(|(row, shape)| reader.take(Item::Row(row.as_stored(), shape)));
-        let (outcome, next) = rayon::join(fold, || batches.peek().map(|batch| shapes_of(batch)).unwrap_or_default());
-        match outcome {
-            Err(Error::Stopped) => break,
-            outcome => outcome?,
-        }
-        shapes = next;
+    Ok(RowCheck::new(header, options).add(rows)?.finish())
+}
+
+/// A check of rows in memory that more rows can be added to.
+#[derive(Clone, Debug)]
+pub(crate) struct RowCheck<'a>(Reader<'a>);
+
+impl<'a> RowCheck<'a> {
+    pub fn new(header: Option<&Header>, options: &'a Options) -> Self {
+        let mut reader = Reader::new(options);
+        reader.header = header.cloned();
+        Self(reader)
     }
-    Ok(reader.finish())
+
+    /// Folds one batch of rows while it looks at the shapes of the next.
+    pub fn add(mut self, rows: &[Row]) -> Result<Self, Error> {
+        const BATCH: usize = 2_048;
+        let host = self.0.options.host;
+        let shapes_of = |batch: Option<&&[Row]>| -> Vec<_> {
+            let rows = batch.copied().unwrap_or_default();
+            rows.par_iter().with_min_len(128).map(|row| shape::check(row, host)).collect()
+        };
+        let mut batches = rows.chunks(BATCH).peekable();
+        let mut shapes = shapes_of(batches.peek());
+        while let Some(batch) = batches.next() {
+            let items = batch.iter().zip(shapes).map(|(row, shape)| Item::Row(row.as_stored(), shape));
+            let fold = || items.into_iter().try_for_each(|item| self.0.take(item));
+            let (outcome, next) = rayon::join(fold, || shapes_of(batches.peek()));
+            match outcome {
+                Err(Error::Stopped) => break,
+                outcome => outcome?,
+            }
+            shapes = next;
+        }
+        Ok(self)
+    }
+
+    pub fn finish(self) -> Report {
+        self.0.finish()
+    }
 }

@@ -23,7 +23,7 @@ struct Verdict {
 
 #[derive(Clone, Debug)]
 pub(super) struct Reader<'a> {
-    options: &'a Options,
+    pub options: &'a Options,
     pub header: Option<Header>,
     order: Order,
     verdict: Verdict,

@@ -97,6 +97,8 @@ impl From<&anyhow::Error> for Status {
 }
 
 pub fn run() -> Status {
+    // With this thread outside the pool, the memory that it frees during an edit would not be used again.
+    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     let status = dispatch(Cli::parse()).unwrap_or_else(|error| {
         term::error(&error);
         Status::from(&error)

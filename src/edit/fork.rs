@@ -1,7 +1,7 @@
 //! Forking: a new session that inherits a log's first rows, with nothing queued by surprise.
 
 use super::renumber::renumber;
-use crate::check::{self, Finding, Group, Options, Report};
+use crate::check::{Finding, Group, Options, Report, RowCheck};
 use crate::log::{Digest, Draft, Error, Header, Json, Kind, Log, Row, VERSION, event, object, text_block};
 use crate::replay::closers::Cause;
 use crate::replay::{Outline, Queue, Splice, Turn, text_of};
@@ -90,7 +90,8 @@ pub fn fork(log: &mut Log, source: &Report, request: &Request, options: &Options
 
     let time = log.rows.last().and_then(Row::time).unwrap_or(request.now);
     log.rows.push(Row::new(&event(Kind::EndSeed.name(), time, object! { "inherited": true }).with("seq", cut))?);
-    let state = check::check_rows(log.header.as_ref(), &log.rows, options)?.state;
+    let inherited = RowCheck::new(log.header.as_ref(), options).add(&log.rows)?;
+    let state = inherited.clone().finish().state;
     let mut added = state.open.closers(Cause::Forked, time);
     let mut waiting = Vec::new();
     for queue in Queue::ALL.into_iter().filter(|&queue| !state.inbox.queue(queue).is_empty()) {
@@ -132,7 +133,7 @@ pub fn fork(log: &mut Log, source: &Report, request: &Request, options: &Options
         log.rows.push(Row::new(row)?);
     }
     renumber(&mut log.rows)?;
-    let report = check::check_rows(log.header.as_ref(), &log.rows, options)?;
+    let report = inherited.add(&log.rows[cut + 1..])?.finish();
     if let Some(finding) = report.errors().next() {
         return Err(damaged(finding));
     }

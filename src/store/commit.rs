@@ -51,6 +51,9 @@ impl Edit {
         let in_store = || path.canonicalize().ok().filter(|real| Store::holding(real).is_some());
         let path = Store::holding(path).is_none().then(in_store).flatten().unwrap_or_else(|| path.into());
         let lock = Lock::session(&path)?;
+        if Store::holding(&path).is_some() {
+            atomic::remove_leftovers(folder_of(&path));
+        }
         let state = path.metadata().at(&path)?;
         let edit = Self::read(&Source::File(path.clone()), host)?;
         Ok(Self { held: Some((path, state, lock)), ..edit })
@@ -110,9 +113,6 @@ fn replace(
     verify: impl FnOnce(&Input) -> Result<Report, Error>,
 ) -> Result<Committed, Error> {
     let (path, state, _lock) = held.ok_or_else(|| Error::Refused("the log was not locked".into()))?;
-    if Store::holding(&path).is_some() {
-        atomic::remove_leftovers(folder_of(&path));
-    }
     // A link stays a link: the file that it names is replaced.
     let target = if path.is_symlink() { path.canonicalize().at(&path)? } else { path.clone() };
     let mut pending = Pending::new(&target, Some(&state))?;

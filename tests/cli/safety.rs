@@ -94,7 +94,8 @@ fn a_kill_at_any_moment_leaves_a_whole_log() {
 #[test]
 fn of_two_runs_at_once_one_repairs() {
     let (home, log) = stored(&damaged(60));
-    let start = || home.command(&["repair", "a", "--backup"]).stdout(Stdio::null()).spawn().unwrap();
+    let start =
+        || home.command(&["repair", "a", "--backup"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let statuses = [start(), start()].map(|mut child| child.wait().unwrap().code().unwrap());
     assert!(matches!(statuses, [0, 0] | [0, 3] | [3, 0]), "{statuses:?}");
     assert_eq!(beside(&log).iter().filter(|name| name.contains(".bak-")).count(), 1);
@@ -114,7 +115,7 @@ fn a_write_that_finds_no_room_leaves_the_old_log_and_nothing_else() {
 #[test]
 fn a_read_only_folder_is_named_and_left_as_it_was() {
     let (home, log) = stored(&damaged(1));
-    drop(hold(&log));
+    File::create(log.with_file_name("session.lock")).unwrap();
     let set_mode = |mode| fs::set_permissions(log.parent().unwrap(), Permissions::from_mode(mode)).unwrap();
     set_mode(0o500);
     let run = run_unprivileged(&home, &["repair", "a", "--backup"]);

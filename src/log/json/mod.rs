@@ -160,15 +160,15 @@ impl<'a> Json<'a> {
     }
 
     /// Whether this is the string `text`, which must need no escapes.
-    #[inline]
+    #[inline(always)]
     pub fn is(self, text: &str) -> bool {
-        let literal = self.literal();
-        let is_respelled = || literal.len() > text.len() && literal.contains(&b'\\') && text::decode(literal) == text;
-        self.is_string() && (literal == text.as_bytes() || is_respelled())
+        let [b'"', literal @ .., _] = self.raw() else { return false };
+        literal == text.as_bytes() || literal.len() > text.len() && text::respells(literal, text)
     }
 
     pub fn is_any(self, texts: &[&str]) -> bool {
-        self.string().is_some_and(|text| texts.contains(&&*text))
+        let is_plain = self.is_string() && texts.iter().any(|text| self.literal() == text.as_bytes());
+        is_plain || self.literal().contains(&b'\\') && texts.contains(&&*self.text())
     }
 
     #[inline]
@@ -233,12 +233,18 @@ impl<'a> Json<'a> {
         Self { text: self.text, start: node.key.start, end: node.key.start + node.key.len(), inner: &[] }
     }
 
-    /// An object's member; of duplicates, the last.
-    #[inline]
+    /// An object's member; of duplicates, the last. Inlined, the name is compared as a constant.
+    #[inline(always)]
     pub fn get(self, name: &str) -> Self {
         let (mut found, mut at) = (None, 0);
         while let Some(node) = self.inner.get(at) {
-            if (node.key.len() as usize == name.len() + 2 || node.key.is_escaped()) && self.key(node).is(name) {
+            let is_named = if node.key.is_escaped() {
+                text::respells(self.key(node).literal(), name)
+            } else {
+                node.key.len() as usize == name.len() + 2
+                    && self.text[node.key.start as usize + 1..].starts_with(name.as_bytes())
+            };
+            if is_named {
                 found = Some(at);
             }
             at += 1 + node.inner as usize;
@@ -248,9 +254,10 @@ impl<'a> Json<'a> {
 
     /// The value at a path of members, such as `data.message.id`.
     pub fn at(self, path: &str) -> Self {
-        path.split('.').fold(self, Self::get)
+        path.split(['.']).fold(self, Self::get)
     }
 
+    #[inline(always)]
     pub fn has(self, name: &str) -> bool {
         self.get(name).is_present()
     }

@@ -141,10 +141,29 @@ impl<'a> Parser<'a> {
         while self.text.get(at..at + 2) == Some(b",\"") {
             at = self.string(at + 1)?;
         }
+        at = self.skip_counts(at);
         while self.byte(at) == b',' && self.byte(at + 1).is_ascii_digit() {
             at = self.number(at + 1)?;
         }
         Ok(at)
+    }
+
+    /// From a comma, passes over plain whole numbers, up to the comma before one of the last.
+    /// Their lengths are random, so a branch for each digit would often be mispredicted.
+    #[inline(always)]
+    fn skip_counts(&self, mut at: usize) -> usize {
+        while let Some(chunk @ [b',', ..]) = self.text.get(at..).and_then(|rest| rest.first_chunk::<16>()) {
+            let bytes = u8x16::from(*chunk);
+            let values = bytes - u8x16::splat(b'0');
+            let digits = values.min(u8x16::splat(9)).simd_eq(values).to_bitmask();
+            let [commas, zeros] = [b',', b'0'].map(|byte| bytes.simd_eq(u8x16::splat(byte)).to_bitmask());
+            let (empty, leading_zero) = (commas << 1 & commas, (commas << 1 & zeros) << 1 & digits);
+            if digits | commas != 0xffff || empty | leading_zero != 0 || commas == 1 {
+                break;
+            }
+            at += commas.ilog2() as usize;
+        }
+        at
     }
 
     #[inline(always)]

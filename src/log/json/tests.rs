@@ -72,6 +72,7 @@ fn nearly_json() -> impl Strategy<Value = Vec<u8>> {
     let json = scalar.prop_recursive(4, 40, 6, |inner| {
         let member = ("[ab]{0,2}", inner.clone()).prop_map(|(key, value)| format!("\"{key}\": {value}"));
         prop_oneof![
+            r"\[((0|[1-9][0-9]{0,2}),){8,24}0\]",
             (prop::collection::vec(inner, 0..6), ",| ,\t")
                 .prop_map(|(items, comma)| format!("[{}]", items.join(&comma))),
             prop::collection::vec(member, 0..6).prop_map(|members| format!("{{{} }}", members.join(","))),

@@ -70,3 +70,9 @@ pub fn is_blank(units: &[u16]) -> bool {
     let is_space = |c: char| c == '\u{feff}' || c.is_whitespace() && c != '\u{85}';
     units.iter().all(|&unit| char::from_u32(unit.into()).is_some_and(is_space))
 }
+
+/// Whether a literal is `text` written with escapes.
+#[inline(never)]
+pub(super) fn respells(literal: &[u8], text: &str) -> bool {
+    literal.contains(&b'\\') && decode(literal) == text
+}
