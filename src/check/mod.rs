@@ -8,6 +8,7 @@ mod finding;
 mod folds;
 mod header;
 mod order;
+mod phrases;
 mod reader;
 mod rules;
 mod shape;

@@ -1,13 +1,20 @@
 //! The command line: one file for each command, and one for each output format.
 
 mod attach;
+mod completions;
 mod context;
+mod diff;
+mod explain;
 mod fork_at;
 mod format;
+mod layout;
+mod list;
 mod outcome;
+mod reading;
 mod recover;
 mod repair;
 mod restore;
+mod show;
 mod term;
 mod upgrade;
 mod validate;
@@ -42,13 +49,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    List(list::Args),
+    Show(show::Args),
     Validate(validate::Args),
+    Explain(explain::Args),
     Repair(repair::Args),
     Recover(recover::Args),
     ForkAt(fork_at::Args),
+    Diff(diff::Args),
     Restore(restore::Args),
     Attach(attach::Args),
     Upgrade(upgrade::Args),
+    Completions(completions::Args),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -114,6 +126,11 @@ fn dispatch(cli: Cli) -> anyhow::Result<Status> {
     };
     let context = &Context::new(cli.root, host)?;
     match cli.command {
+        Command::List(args) => list::run(&args, context),
+        Command::Show(args) => show::run(&args, context),
+        Command::Explain(args) => explain::run(&args, context),
+        Command::Diff(args) => diff::run(&args, context),
+        Command::Completions(args) => Ok(completions::run(&args)),
         Command::Validate(args) => validate::run(&args, context),
         Command::Repair(args) => repair::run(&args, context),
         Command::Recover(args) => recover::run(&args, context),

@@ -37,6 +37,8 @@ pub struct Outcome {
     /// Plain sentences, already safe to print.
     pub remarks: Vec<String>,
     pub committed: Option<Committed>,
+    /// For the JSON of `repair --diff`.
+    pub diff: Option<serde_json::Value>,
     failure: Option<anyhow::Error>,
     pub status: Status,
 }
@@ -52,6 +54,7 @@ impl Outcome {
             errors,
             remarks,
             committed: None,
+            diff: None,
             failure: None,
             status: Status::Fine,
         }
@@ -112,6 +115,7 @@ impl Outcome {
             "errors": json::findings(&self.errors),
             "remarks": self.remarks.iter().map(|remark| anstream::adapter::strip_str(remark).to_string()).collect::<Vec<_>>(),
             "failure": self.failure.as_ref().map(|error| format!("{error:#}")),
+            "diff": self.diff,
             "written": self.committed.as_ref().map(|committed| path(&committed.path)),
             "backup": self.committed.as_ref().and_then(|committed| committed.backup.as_ref().map(path)),
         })

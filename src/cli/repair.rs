@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use dsh_session::check::{Effect, Group, Rule};
 use dsh_session::edit::repair::repair;
+use dsh_session::replay::diff::Diff;
 use dsh_session::store::{Problem, Source, Store};
 
+use super::format::changes;
 use super::outcome::{Outcome, Tally, Verdict};
 use super::term::{self, GREEN, paint};
 use super::writing::{self, Destination};
@@ -28,6 +30,10 @@ pub struct Args {
     /// Also make the fixes that guess, or drop something
     #[arg(long)]
     lossy: bool,
+
+    /// Also show how the events change
+    #[arg(long)]
+    diff: bool,
 
     /// The form of the report
     #[arg(long, default_value = "human")]
@@ -125,7 +131,15 @@ fn repair_log(source: &Source, args: &Args, context: &Context, outcome: &mut Out
     let was_hidden =
         report.errors().any(|error| error.rule.info().group <= Group::Header && error.effect == Effect::Refuses);
     let is_foreign = report.has(Rule::ForeignPath) && context.host == dsh_session::check::Host::Auto;
+    let original = args.diff.then(|| edit.log.clone());
     let repaired = repair(&mut edit.log, report, &edit.options)?;
+    if let Some(original) = original.filter(|_| !repaired.mended.is_empty()) {
+        let diff = Diff::between(&original, &edit.log);
+        match args.format {
+            Format::Human => outcome.remarks.extend(changes::human(&diff)),
+            Format::Json => outcome.diff = Some(changes::json(&diff)),
+        }
+    }
     if !outcome.review(repaired, args.lossy) {
         return Ok(());
     }

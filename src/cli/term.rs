@@ -8,6 +8,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use dsh_session::store;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rayon::prelude::*;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -81,16 +82,18 @@ pub fn lines(text: &str) -> String {
 }
 
 fn escape_where(text: &str, escape: impl Fn(char) -> String, keeps_layout: bool) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        let reorders_or_breaks = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if (c.is_control() || reorders_or_breaks) && !(keeps_layout && matches!(c, '\n' | '\t')) {
-            escaped += &escape(c);
-        } else {
-            escaped.push(c);
-        }
+    let is_active = |c: char| match c {
+        '\n' | '\t' => !keeps_layout,
+        // These break or reorder a line, and the last two are not allowed in XML.
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => true,
+        _ => c.is_control(),
+    };
+    let (mut escaped, mut copied) = (String::with_capacity(text.len()), 0);
+    for (at, c) in text.char_indices().filter(|(_, c)| !matches!(c, ' '..='~') && is_active(*c)) {
+        escaped.extend([&text[copied..at], &escape(c)]);
+        copied = at + c.len_utf8();
     }
-    escaped
+    escaped + &text[copied..]
 }
 
 /// The start of a text, in quotes, on one line.
@@ -135,4 +138,24 @@ pub fn progress(verb: &'static str, logs: usize) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
     bar
+}
+
+/// Works on the logs of a run in parallel, under a bar.
+pub fn map_with_progress<T: Send>(
+    verb: &'static str,
+    logs: Vec<store::Source>,
+    work: impl Fn(store::Source) -> T + Sync,
+) -> Vec<T> {
+    let bar = progress(verb, logs.len());
+    let work = |source| {
+        let result = work(source);
+        bar.inc(1);
+        result
+    };
+    // One log needs no pool of threads unless it is large.
+    if logs.len() == 1 {
+        logs.into_iter().map(work).collect()
+    } else {
+        logs.into_par_iter().with_max_len(1).map(work).collect()
+    }
 }

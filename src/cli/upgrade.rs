@@ -147,7 +147,7 @@ fn children_of(source: &Source, edit: &Edit, families: &mut Families) -> Vec<Chi
     logs.into_iter().flatten().filter_map(|path| Child::of(&Log::read(&Input::open(path).ok()?).ok()?)).collect()
 }
 
-fn converted(input: &Input, children: &[Child], options: &Options) -> Result<(Log, Vec<Note>, Repair), log::Error> {
+pub fn converted(input: &Input, children: &[Child], options: &Options) -> Result<(Log, Vec<Note>, Repair), log::Error> {
     let mut upgraded = convert(Log::read(input)?, children)?;
     let report = check::check_rows(upgraded.log.header.as_ref(), &upgraded.log.rows, options)?;
     let repaired = repair(&mut upgraded.log, report, options)?;

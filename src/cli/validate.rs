@@ -7,7 +7,6 @@ use anyhow::Result;
 use clap::ValueEnum;
 use dsh_session::check::{Finding, Level, Report, Rule, Severity};
 use dsh_session::store::{Found, Source};
-use rayon::prelude::*;
 
 use super::{Context, Status, format, term, upgrade};
 
@@ -37,6 +36,12 @@ pub struct Args {
 enum Format {
     Human,
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// JUnit XML, with a test case for each log
+    Junit,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 fn rule(id: &str) -> Result<Rule, &'static str> {
@@ -78,6 +83,16 @@ pub struct Run<'a> {
     pub allowed: usize,
 }
 
+impl Run<'_> {
+    pub fn fails(&self, log: &Checked) -> bool {
+        log.worst() >= Some(self.fails_at)
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&Checked, &Finding)> {
+        self.logs.iter().flat_map(|log| log.findings.iter().map(move |finding| (log, finding)))
+    }
+}
+
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let mut logs = check_all(context.logs(&args.targets)?, context);
     let allowed = logs
@@ -93,10 +108,13 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     match args.format {
         Format::Human => term::print(format::human::report(&run, context)),
         Format::Json => term::print_json(&format::json::report(&run)),
+        Format::Sarif => term::print_json(&format::sarif::report(&run)),
+        Format::Junit => term::print_raw(&format::junit::report(&run)?),
+        Format::Github => term::print_raw(&format::github::report(&run)),
     }
     Ok(if run.logs.iter().any(|log| log.has(Rule::Unreadable)) {
         Status::Failure
-    } else if run.logs.iter().any(|log| log.worst() >= Some(run.fails_at)) {
+    } else if run.logs.iter().any(|log| run.fails(log)) {
         Status::Faults
     } else {
         Status::Fine
@@ -104,18 +122,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
 }
 
 fn check_all(found: Found, context: &Context) -> Vec<Checked> {
-    let bar = term::progress("checking", found.logs.len());
-    let check = |source: Source| {
-        let checked = check_one(source, context);
-        bar.inc(1);
-        checked
-    };
-    // One log needs no pool of threads unless it is large.
-    let mut logs: Vec<Checked> = if found.logs.len() == 1 {
-        found.logs.into_iter().map(check).collect()
-    } else {
-        found.logs.into_par_iter().with_max_len(1).map(check).collect()
-    };
+    let mut logs = term::map_with_progress("checking", found.logs, |source| check_one(source, context));
     let places: HashMap<String, usize> =
         logs.iter().enumerate().map(|(index, log)| (log.source.label(), index)).collect();
     for problem in found.problems {
@@ -131,7 +138,7 @@ fn check_all(found: Found, context: &Context) -> Vec<Checked> {
     logs
 }
 
-fn check_one(source: Source, context: &Context) -> Checked {
+pub fn check_one(source: Source, context: &Context) -> Checked {
     let (report, input) = source.check_and_keep_open(context.host);
     let mut checked = Checked::new(source, report);
     if let Some(input) = input.filter(|_| checked.has(Rule::OlderFormat)) {

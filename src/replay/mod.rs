@@ -2,14 +2,19 @@
 
 mod attempt;
 pub mod closers;
+pub mod diff;
+mod failure;
 mod inbox;
 mod outline;
 mod surface;
+mod transcript;
 
 pub use attempt::VisibleText;
+pub use failure::{Failure, FailureClass};
 pub use inbox::{Inbox, Queue, Splice};
 pub use outline::{Attempt, Ending, NothingToRecover, Outline, Prompt, Turn};
 pub use surface::Surface;
+pub use transcript::{Passage, PassageKind};
 
 use crate::log::Json;
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::transcript::is_recovery;
 use super::{VisibleText, text_of};
 use crate::log::{Digest, Json, Kind, Row};
 
@@ -156,6 +157,11 @@ impl Outline {
         self.by_number.get(&number).map(|&index| &self.turns[index])
     }
 
+    /// The index of the turn that a position lies in or after.
+    pub fn index_at(&self, position: usize) -> Option<usize> {
+        self.turns.partition_point(|turn| turn.start <= position).checked_sub(1)
+    }
+
     pub fn add(&mut self, position: usize, row: &Row) {
         let data = row.data();
         self.last_event_at = row.time().or(self.last_event_at);
@@ -202,7 +208,7 @@ impl Turn {
             Kind::CompactionSummary => self.compactions += 1,
             Kind::AssistantMessage => {
                 self.answered_steps.insert(step());
-                if data.has("recovery") || data.has("recoveredBy") {
+                if is_recovery(data) {
                     self.recovery = Some(position);
                 }
             }

@@ -66,9 +66,9 @@ impl Found {
     }
 
     fn add_file(&mut self, path: PathBuf) {
-        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip")) {
-            return match Source::all_in_archive(&path) {
-                Ok(logs) => self.logs.extend(logs),
+        if let Some(archive) = archive_in(&path) {
+            return match Source::all_in_archive(archive) {
+                Ok(logs) => self.logs.extend(logs.into_iter().filter(|log| Path::new(&log.label()).starts_with(&path))),
                 Err(error) => self.problems.push(Problem::unreadable(&path, error)),
             };
         }
@@ -97,6 +97,12 @@ impl Found {
     }
 }
 
+/// The export that a path names, whole or as in `export.zip/entry`.
+fn archive_in(path: &Path) -> Option<&Path> {
+    path.ancestors()
+        .find(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip")) && path.is_file())
+}
+
 fn is_log(path: &Path) -> bool {
     if Store::holding(path).is_some() {
         return Generation::all_in(folder_of(path))
@@ -108,7 +114,10 @@ fn is_log(path: &Path) -> bool {
 /// A path as it is; otherwise the log in the store with this id, start of an id, or title.
 fn locate(name: &Path, store: &Store) -> Result<PathBuf, Error> {
     let text = name.to_string_lossy();
-    if text == "-" || !matches!(name.try_exists(), Ok(false)) && name.as_os_str().len() < 4096 {
+    if text == "-"
+        || archive_in(name).is_some()
+        || !matches!(name.try_exists(), Ok(false)) && name.as_os_str().len() < 4096
+    {
         return Ok(name.into());
     }
     let sessions = store.sessions();

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use dsh_session::check::{Finding, Group, Level, Rule, Severity};
 use dsh_session::store::Source;
 
-use crate::cli::Context;
 use crate::cli::term::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, count, paint};
 use crate::cli::validate::{Checked, Run};
+use crate::cli::{Context, layout};
 
 /// More than this of one kind are summed up. The JSON report has them all.
 const SHOWN: usize = 5;
@@ -26,14 +26,27 @@ pub fn located(finding: &Finding) -> String {
     format!("{}{}{}", parts.join(", "), if parts.is_empty() { "" } else { ": " }, term::line(&finding.message))
 }
 
-/// The first line of a finding.
-pub fn finding(finding: &Finding) -> String {
-    let style = match finding.severity() {
+pub fn style(severity: Severity) -> anstyle::Style {
+    match severity {
         Severity::Error => RED,
         Severity::Warning => YELLOW,
         Severity::Note => CYAN,
-    };
-    format!("  {} {}", paint(style, format!("{}[{}]", finding.severity().name(), finding.rule.id())), located(finding))
+    }
+}
+
+/// Such as `error[seq-gap]`.
+pub fn label(severity: Severity, rule: Rule) -> String {
+    paint(style(severity), format!("{}[{}]", severity.name(), rule.id()))
+}
+
+/// What a finding says, so many columns in.
+pub fn finding_at(indent: usize, finding: &Finding) -> String {
+    let text = format!("{} {}", label(finding.severity(), finding.rule), located(finding));
+    layout::wrapped(&" ".repeat(indent), indent + 4, &text)
+}
+
+pub fn finding(finding: &Finding) -> String {
+    finding_at(2, finding)
 }
 
 /// Describes each finding, up to a few of each rule, and counts the rest.
@@ -61,15 +74,7 @@ pub fn report(run: &Run, context: &Context) -> String {
     for log in &run.logs {
         let shown: Vec<&Finding> = log.findings.iter().filter(|finding| !crowds.contains(&finding.rule)).collect();
         if shown.iter().any(|finding| is_alone || finding.severity() > Severity::Note) {
-            lines.push(heading(&log.source, log.title.as_deref()));
-            lines.extend(abridged(shown, |found, is_first| {
-                finding(found) + &consequence(found).filter(|_| is_first).unwrap_or_default()
-            }));
-            lines.extend(
-                next_steps(log, context)
-                    .into_iter()
-                    .map(|(label, command)| format!("  {} {command}", paint(GREEN, label))),
-            );
+            lines.extend(self::log(log, shown, context));
             lines.push(String::new());
         }
     }
@@ -78,15 +83,30 @@ pub fn report(run: &Run, context: &Context) -> String {
     lines.join("\n")
 }
 
+/// One log, with these of its findings and the commands that mend it.
+pub fn log<'a>(log: &Checked, findings: impl IntoIterator<Item = &'a Finding>, context: &Context) -> Vec<String> {
+    let mut lines = vec![heading(&log.source, log.title.as_deref())];
+    lines.extend(abridged(findings, |found, is_first| {
+        let consequence = consequence(found).filter(|_| is_first);
+        finding(found) + &consequence.map(|text| format!("\n{}", layout::wrapped("    ", 6, &text))).unwrap_or_default()
+    }));
+    let step = |(label, text): (&str, String)| match (format!("  {} ", paint(GREEN, label)), label) {
+        (lead, "help:") => layout::wrapped(&lead, 8, &text),
+        // A command stays on one line, to be pasted.
+        (lead, _) => lead + &text,
+    };
+    lines.extend(next_steps(log, context).into_iter().map(step));
+    lines
+}
+
 fn consequence(finding: &Finding) -> Option<String> {
     let (what, info) = (finding.effect.describe()?, finding.rule.info());
-    let phrase = info.phrases.first().filter(|_| {
+    // The host's words for a fault in the bytes or the header depend on the encoding.
+    let shared = info.rarer_phrases.first().filter(|_| info.group > Group::Header);
+    let phrase = info.phrases.first().or(shared).filter(|_| {
         finding.effect.refuses() || finding.effect == info.effect && finding.rule.info().group > Group::Structure
     });
-    Some(format!(
-        "\n    {what}{}",
-        phrase.map(|phrase| format!(" (typically \"{}\")", phrase.trim())).unwrap_or_default()
-    ))
+    Some(format!("{what}{}", phrase.map(|phrase| format!(" (typically \"{}\")", phrase.trim())).unwrap_or_default()))
 }
 
 fn next_steps(log: &Checked, context: &Context) -> Vec<(&'static str, String)> {
@@ -110,7 +130,7 @@ fn next_steps(log: &Checked, context: &Context) -> Vec<(&'static str, String)> {
 
 fn crowd(rule: Rule, run: &Run, context: &Context) -> String {
     let logs = || run.logs.iter().filter(|log| log.has(rule));
-    let label = paint(RED, format!("error[{}]", rule.id()));
+    let label = label(Severity::Error, rule);
     if rule == Rule::NewerFormat {
         return format!("{label} {} are in a format after V4, and were not checked", count(logs().count(), "log"));
     }

@@ -55,9 +55,7 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Find
 }
 
 pub fn report<'a>(run: &'a Run) -> Report<'a> {
-    let count = |severity| {
-        run.logs.iter().flat_map(|log| &log.findings).filter(|finding| finding.severity() == severity).count()
-    };
+    let count = |severity| run.findings().filter(|(_, finding)| finding.severity() == severity).count();
     Report {
         logs: run
             .logs

@@ -7,7 +7,7 @@ use super::{Json, Type, text};
 /// Deeper values are compared by their bytes. The host cannot compare them at all.
 const MAX_DEPTH: usize = 1_000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(u64);
 
 impl Digest {

@@ -72,6 +72,7 @@ impl Home {
     pub fn command(&self, args: &[&str]) -> std::process::Command {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_dsh-session"));
         command.args(args).current_dir(self.0.path()).env("DSH_HOME", self.0.path()).env("NO_COLOR", "1");
+        command.env_remove("COLUMNS").env("TZ", "UTC");
         command
     }
 
