@@ -137,3 +137,14 @@ fn restore_refuses_another_sessions_log() {
     home.run(&["restore", LOG, "--from", "other.jsonl"]).exits(2).hints("no backup of this session");
     assert_eq!(home.read(LOG), original);
 }
+
+#[test]
+fn what_the_first_release_wrote_still_opens() {
+    let (home, names) = (Home::new(), files_in(&testdata("written")));
+    names.iter().for_each(|name| drop(home.write(name, fs::read(testdata("written").join(name)).unwrap())));
+    let [log, backup] = &names[..] else { panic!("{names:?}") };
+    home.run(&["validate", log, "--strict", "--host", "stock"]).exits(0).prints("all 30 events");
+    home.run(&["recover", log]).exits(1).hints("recovered already");
+    home.run(&["restore", log]).exits(0);
+    assert_eq!(home.read(log), home.read(backup));
+}
