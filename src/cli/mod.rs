@@ -9,6 +9,8 @@ mod fork_at;
 mod format;
 mod layout;
 mod list;
+#[cfg(test)]
+mod manual;
 mod outcome;
 mod reading;
 mod recover;

@@ -1,4 +1,4 @@
-//! The conversation as a document. Nothing from the log can run, load, link or leave its own block.
+//! The conversation as a document. No text from the log becomes HTML, an image or a hidden link, or leaves its block.
 
 use anyhow::Result;
 use dsh_session::replay::{Passage, PassageKind, Turn};

@@ -69,6 +69,16 @@ impl Home {
         serde_json::from_slice(&self.read(format!("storages/session_projcache/sessions/{id}.json"))).unwrap()
     }
 
+    /// Writes a ZIP of plain logs, as the host exports them.
+    pub fn export(&self, name: &str, logs: &[(&str, Session)]) {
+        let mut zip = zip::ZipWriter::new(fs::File::create(self.path(name)).unwrap());
+        for (entry, session) in logs {
+            zip.start_file(*entry, zip::write::SimpleFileOptions::default()).unwrap();
+            std::io::Write::write_all(&mut zip, session.text().as_bytes()).unwrap();
+        }
+        zip.finish().unwrap();
+    }
+
     pub fn command(&self, args: &[&str]) -> std::process::Command {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_dsh-session"));
         command.args(args).current_dir(self.0.path()).env("DSH_HOME", self.0.path()).env("NO_COLOR", "1");
