@@ -35,7 +35,9 @@ pub fn written(log: &Log, encoding: Encoding, source: Option<&Input>) -> Input {
 pub fn assert_repair_settles(mut log: Log, report: Report, source: &Input, options: &Options) {
     let host = options.host;
     let Ok(first) = repair(&mut log, report, options) else { return };
-    if first.report.has_errors() {
+    if let Some(left) = first.report.errors().next().map(|error| error.rule) {
+        let has_reason = first.report.errors().any(|error| error.fix.is_none());
+        assert!(has_reason, "repair gave up on {left:?}, though every error has a fix ({host:?})");
         return;
     }
     assert!(log.accounts_for_every_row(), "a row is gone that no fix removed ({host:?})");

@@ -19,7 +19,7 @@ pub fn rows(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
 
 /// Compresses a plain log, so that plain logs serve as seeds, and changes the bytes of a compressed one.
 pub fn frames(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
-    let mutant = data.starts_with(b"{").then(|| framed(&data[..size], &mut Rng::with_seed(seed.into())));
+    let mutant = data[..size].starts_with(b"{").then(|| framed(&data[..size], &mut Rng::with_seed(seed.into())));
     store(mutant, data, size, max_size)
 }
 

@@ -10,7 +10,7 @@ fuzz_target!(init: use_one_thread(), |bytes: &[u8]| walk(bytes));
 
 fn walk(bytes: &[u8]) {
     let input = Input::from_bytes(bytes.to_vec(), Some(Encoding::Zstd)).unwrap();
-    let (mut end, mut text, mut is_sound) = (0, Vec::new(), input.actual == Encoding::Zstd);
+    let (mut end, mut text, mut is_sound) = (0, Vec::new(), input.actual == Encoding::Zstd && !bytes.is_empty());
     let fold = |item| {
         match item {
             Item::Row(row, ()) => text.extend([row.bytes(), b"\n"].concat()),
