@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use dsh_session::check::Host;
 use dsh_session::store::{self, Found, ShortIds, Source, Store};
 
@@ -40,7 +40,13 @@ impl Context {
     }
 
     pub fn session(&self, name: &Path) -> Result<Source> {
-        Ok(store::find_session(name, &self.store)?)
+        store::find_session(name, &self.store).map_err(|error| match error {
+            store::Error::Refused(why) if !name.exists() && name.extension().is_none() => {
+                let words = format!("--title {}", term::shell_word(&name.to_string_lossy()));
+                anyhow!("{why}. To search the titles: {}", self.command_on("list", &[], &words))
+            }
+            error => error.into(),
+        })
     }
 
     /// The start of the id of a log that the store knows by it.

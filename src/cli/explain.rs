@@ -21,7 +21,7 @@ const MAX_ERROR_BYTES: u64 = 1 << 20;
 /// Explain a rule, or an error that dsh showed; with neither, list the rules
 ///
 /// If the error names a session of the store, that session is checked too. An error with quotes in it is
-/// easiest to paste after `dsh-session explain -`, or to pipe in.
+/// easiest to paste after `dsh-session explain -`, or to pipe into that.
 #[derive(clap::Args)]
 pub struct Args {
     /// A rule id, the words of an error, or - to read them from standard input
@@ -35,8 +35,7 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let text = match &*args.words.join(" ") {
-        "" if std::io::stdin().is_terminal() => String::new(),
-        "" | "-" => read_error()?,
+        "-" => read_error()?,
         words => words.into(),
     };
     let text = text.trim();
@@ -112,7 +111,9 @@ fn print_index() {
     };
     let columns = [("RULE", Column::Whole), ("SEVERITY", Column::Whole), ("CAUSE", Column::Text(1))];
     term::print(layout::table(columns, &Rule::ALL.iter().map(row).collect::<Vec<_>>()).join("\n"));
-    term::hint("\nFor more: dsh-session explain RULE, or an error of dsh in place of RULE");
+    term::hint(
+        "\nFor one rule: dsh-session explain RULE\nFor an error of dsh, pasted or piped in: dsh-session explain -",
+    );
 }
 
 fn print_human(rules: &[Rule], failure: Option<Failure>, session: Option<&Checked>, context: &Context) {
@@ -120,7 +121,10 @@ fn print_human(rules: &[Rule], failure: Option<Failure>, session: Option<&Checke
         |label: &str, text: &str| layout::wrapped(&format!("  {} ", paint(DIM, format!("{label:7}"))), 10, text);
     let mut lines = Vec::new();
     if let Some(failure) = failure {
-        lines.push(format!("{} from the model's provider, not a fault in a log", paint(BOLD, failure.class.name())));
+        lines.push(format!(
+            "{}: an error of the model's provider, not a fault in a log",
+            paint(BOLD, failure.class.name())
+        ));
         lines.push(field("Advice:", &failure.advice()));
         lines.push(format!("\n{} {}", paint(GREEN, "next:"), context.command_on("list", &[], "--recoverable")));
     }

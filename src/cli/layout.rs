@@ -40,9 +40,23 @@ pub fn wrapped(lead: &str, indent: usize, text: &str) -> String {
     let Some(width) = width() else { return format!("{lead}{text}") };
     let indent = " ".repeat(indent);
     let options = textwrap::Options::new(width.min(PROSE_WIDTH))
+        .break_words(false)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::fill(text, options.initial_indent(lead).subsequent_indent(&indent))
+}
+
+/// Wraps the lines of a message that are too long. A command that ends one gets a line of its own, to be pasted.
+pub fn fitted(message: &str) -> String {
+    let fit = |line: &str| {
+        let indent = line.len() - line.trim_start().len() + 2;
+        match line.rfind(": dsh-session ").map(|at| line.split_at(at + 1)) {
+            _ if width().is_none_or(|width| textwrap::core::display_width(line) <= width) => line.into(),
+            Some((prose, command)) => format!("{}\n{:indent$}{}", wrapped("", indent, prose), "", command.trim()),
+            None => wrapped("", indent, line),
+        }
+    };
+    message.split('\n').map(fit).collect::<Vec<_>>().join("\n")
 }
 
 /// A time of a log, in the user's zone.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anstyle::Style;
@@ -14,6 +15,8 @@ use super::layout::{self, Column};
 use super::reading::{Reading, State};
 use super::term::{self, BOLD, DIM, count};
 use super::{Context, Format, Status};
+
+const SCREENFUL: usize = 40;
 
 /// List sessions, newest first, with their ids and their state
 ///
@@ -40,6 +43,10 @@ pub struct Args {
     /// Only sessions whose title holds this text, in any case
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
+
+    /// Only the newest N of those
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<NonZeroUsize>,
 
     /// The form of the list
     #[arg(long, default_value = "human")]
@@ -76,6 +83,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         .collect();
     sessions.retain(|session| args.wants(session));
     sessions.sort_by_key(|session| Reverse(session.updated_at()));
+    sessions.truncate(args.limit.map_or(usize::MAX, usize::from));
     match args.format {
         Format::Json => {
             term::print_json(&json!({ "sessions": sessions.iter().map(Reading::json).collect::<Vec<_>>() }))
@@ -154,6 +162,9 @@ fn sum_up(sessions: &[Reading], total: usize, targets: &[PathBuf], context: &Con
     term::hint(format!("\n{}{of_total}. To look at one: {}", count(sessions.len(), "session"), {
         context.command("show", &sessions[0].source, "")
     }));
+    if sessions.len() > SCREENFUL {
+        term::hint("The newest are at the top. To see fewer, add -n 20, --title TEXT or --project TEXT.");
+    }
     for (state, what) in [
         (State::Damaged, "damaged"),
         (State::Recoverable, "with a reply to recover"),

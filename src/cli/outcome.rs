@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::format::{human, json};
 use super::term::{self, GREEN, YELLOW, paint};
-use super::{Format, Status, writing};
+use super::{Format, Status, layout, writing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -103,7 +103,7 @@ impl Outcome {
         lines.extend(lossy.into_iter().map(|finding| fix(finding, true)));
         lines.extend(human::abridged(&self.errors, |finding, _| human::finding(finding)));
         lines.extend(self.remarks.iter().map(|remark| format!("  {remark}")));
-        lines.join("\n")
+        layout::fitted(&lines.join("\n"))
     }
 
     fn json(&self) -> serde_json::Value {

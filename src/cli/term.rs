@@ -55,7 +55,7 @@ pub fn has_failed() -> bool {
 }
 
 pub fn hint(text: impl Display) {
-    let _ = writeln!(anstream::stderr().lock(), "{text}");
+    let _ = writeln!(anstream::stderr().lock(), "{}", super::layout::fitted(&text.to_string()));
 }
 
 pub fn warn(text: impl Display) {
@@ -66,6 +66,7 @@ pub fn error(error: &anyhow::Error) {
     if let Some(store::Error::Ambiguous { name, candidates }) = error.downcast_ref() {
         hint(format!("{} \"{}\" fits several sessions. Name one by its id:", paint(RED, "error:"), line(name)));
         candidates.iter().for_each(|(id, title)| hint(format!("  {}  {}", line(id), line(title))));
+        hint("To tell them apart by project and date: dsh-session list");
     } else {
         hint(format!("{} {}", paint(RED, "error:"), line(&format!("{error:#}"))));
     }

@@ -29,9 +29,7 @@ fn an_error_is_known_quoted_or_not_and_however_its_lines_break() {
     let error = "Error: session event at seq 34 lacks an identified message";
     assert_eq!(rules(&home, &[error]), ["message-id-missing"]);
     assert_eq!(rules(&home, &error.split(' ').collect::<Vec<_>>()), ["message-id-missing"]);
-    for args in [&["explain"][..], &["explain", "-"]] {
-        home.pipe(args, error.replace(" id", "\r\n  id")).exits(0).prints("error[message-id-missing]");
-    }
+    home.pipe(&["explain", "-"], error.replace(" id", "\r\n  id")).exits(0).prints("error[message-id-missing]");
 }
 
 #[test]

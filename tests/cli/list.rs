@@ -45,6 +45,8 @@ fn filters_narrow_the_list_together() {
     assert_eq!(listed(&home, &["--recoverable"], "recoverableTurns"), [json!([2])]);
     assert_eq!(listed(&home, &["--project", "GARDEN"], "title"), ["Herbs"]);
     assert_eq!(listed(&home, &["--title", "渡轮"], "id"), ["session-aaaa1111-x"]);
+    assert_eq!(listed(&home, &["-n", "2"], "title"), ["Ferry list", "Herbs"]);
+    home.run(&["show", "ferry"]).exits(2).hints("To search the titles: dsh-session list --title ferry");
     home.run(&["list", "--damaged", "--title", "ferry"]).exits(0).hints("No session fits, of 3");
 }
 
@@ -58,6 +60,23 @@ fn columns_line_up_with_chinese_and_emoji_and_fit_the_terminal() {
         assert_eq!(state_columns, [state_columns[0]; 4], "{text}");
         assert!(text.lines().all(|line| line.width() <= width), "{text}");
         assert_eq!(text.contains('…'), width < 160, "{text}");
+    }
+}
+
+#[test]
+fn a_narrow_terminal_gets_whole_words_and_whole_commands() {
+    let home = home();
+    let cases: [(&[&str], &str); 4] = [
+        (&["validate"], "repair cccc3333 --backup"),
+        (&["repair", "cccc3333"], "repair cccc3333 --backup"),
+        (&["show", "bbbb"], "recover bbbb2222 --turn 2"),
+        (&["show", "cccc"], "validate cccc3333"),
+    ];
+    for (args, command) in cases {
+        let output = home.command(args).env("COLUMNS", "60").output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(text.lines().all(|line| line.width() <= 60), "{text}");
+        assert!(text.contains(&format!("dsh-session {command}\n")), "{text}");
     }
 }
 

@@ -126,5 +126,8 @@ fn an_older_log_reads_like_its_upgrade() {
 
 #[test]
 fn what_is_no_log_is_refused_by_name() {
-    Home::new().pipe(&["show", "-"], "{\"name\":\"a package\"}\n").exits(1).hints("neither a session header nor events");
+    Home::new()
+        .pipe(&["show", "-"], "{\"name\":\"a package\"}\n")
+        .exits(1)
+        .hints("neither a session header nor events");
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use dsh_session::check::{Finding, Group, Level, Rule, Severity};
 use dsh_session::store::Source;
+use unicode_width::UnicodeWidthStr;
 
 use crate::cli::term::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, count, paint};
 use crate::cli::validate::{Checked, Run};
@@ -12,10 +13,14 @@ use crate::cli::{Context, layout};
 /// More than this of one kind are summed up. The JSON report has them all.
 const SHOWN: usize = 5;
 
-/// A log's path and title.
+/// A log's path and title. On a narrow terminal they take a line each.
 pub fn heading(source: &Source, title: Option<&str>) -> String {
-    let title = title.map(|title| format!("  {}", term::quoted(title))).unwrap_or_default();
-    format!("{}{title}", paint(BOLD, term::line(&source.label())))
+    let (path, title) = (term::line(&source.label()), title.map(term::quoted).unwrap_or_default());
+    let lines = match layout::width().filter(|&room| path.width() + 2 + title.width() > room) {
+        Some(room) => format!("{}\n{}", paint(BOLD, layout::cut(&path, room, true)), layout::cut(&title, room, false)),
+        None => format!("{}  {title}", paint(BOLD, path)),
+    };
+    lines.trim_end().into()
 }
 
 /// Where a finding is, followed by what it says.
@@ -78,8 +83,8 @@ pub fn report(run: &Run, context: &Context) -> String {
             lines.push(String::new());
         }
     }
-    lines.extend(crowds.iter().map(|&rule| crowd(rule, run, context)));
-    lines.push(summary(run, context));
+    lines.extend(crowds.iter().map(|&rule| layout::fitted(&crowd(rule, run, context))));
+    lines.push(layout::fitted(&summary(run, context)));
     lines.join("\n")
 }
 

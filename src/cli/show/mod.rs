@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use dsh_session::log::{Kind, Row};
+use dsh_session::log::Row;
 use dsh_session::replay::{Failure, FailureClass, Passage, PassageKind, Turn};
 use dsh_session::store::Store;
 
@@ -125,17 +125,18 @@ impl View<'_> {
         let end = self.turns().map(end_of).max().unwrap_or(usize::MAX);
         // One turn is so little of a log that it is cheaper read when it comes.
         let prepare = |row: &Row| self.only.is_none().then(|| read(row));
+        // A recovery may be stored long after its turn.
+        let recoveries: HashMap<usize, usize> =
+            self.turns().filter_map(|(index, turn)| Some((turn.recovery?, index))).collect();
         let mut tools = HashMap::new();
         self.session.replay(prepare, |position, row, prepared| {
-            // A recovery may be stored long after its turn.
-            let recovered = || self.turns().find(|(_, turn)| turn.recovery == Some(position)).map(|(index, _)| index);
             let here = outline.index_at(position);
             let is_wanted = here.map_or(self.only.is_none(), |index| self.wants(&outline.turns[index]));
-            let late = (!is_wanted && row.kind == Kind::AssistantMessage && row.data().has("recovery")).then(recovered);
-            if is_wanted || late.flatten().is_some() {
+            let turn = if is_wanted { Some(here) } else { recoveries.get(&position).map(|&index| Some(index)) };
+            if let Some(turn) = turn {
                 for (rendered, mut passage) in prepared.unwrap_or_else(|| read(row)) {
                     passage.name_after_call(&mut tools);
-                    visit(late.flatten().or(here), passage, rendered);
+                    visit(turn, passage, rendered);
                 }
             }
             position < end
