@@ -2,7 +2,7 @@
 
 use super::folds::Clues;
 use super::{Change, Finding, Host, Level, Options, Place, Rule};
-use crate::log::{Digest, Draft, Header, Json, VERSION, object};
+use crate::log::{Digest, Draft, Header, Json, Row, VERSION, object};
 
 const MEMBERS: [&str; 10] = [
     "type",
@@ -24,7 +24,9 @@ pub(super) fn is_absolute_somewhere(path: &str) -> bool {
 
 pub(super) fn check(header: Option<&Header>, clues: &Clues, options: &Options) -> Vec<Finding> {
     let made_up = || format!("session-{}", Digest::of_bytes(format!("{clues:?}").as_bytes()).uuid());
-    let likely_id = options.likely_id.clone().or_else(|| clues.id.clone()).unwrap_or_else(made_up);
+    let names_a_folder =
+        |id: &&String| Row::new(&object! { "id": id.as_str() }).is_ok_and(|row| Header(row).folder().is_some());
+    let likely_id = options.likely_id.iter().chain(&clues.id).find(names_a_folder).cloned().unwrap_or_else(made_up);
     let likely_cwd = options.likely_cwd.as_deref().or(clues.cwd.as_deref()).filter(|cwd| is_absolute_somewhere(cwd));
     let created_at = clues.first_time.unwrap_or(0).max(0);
     let findings = match header {

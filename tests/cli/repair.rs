@@ -148,3 +148,14 @@ fn what_the_first_release_wrote_still_opens() {
     home.run(&["restore", log]).exits(0);
     assert_eq!(home.read(log), home.read(backup));
 }
+
+#[test]
+fn a_rebuilt_header_takes_its_id_from_the_events_if_that_can_name_a_folder() {
+    for (id, is_taken) in [("session-old".to_owned(), true), ("灯".repeat(60), false)] {
+        let marker = json!({ "sessionId": id, "sessionFormatVersion": 4, "throughSeq": 0 });
+        let text = Session::new("s1").turn("One", "1").event("session-log-deepseek/delivery-accepted", marker).text();
+        let home = Home::new();
+        home.pipe(&["repair", "-", "--lossy", "--output", "out.jsonl"], text.split_once('\n').unwrap().1).exits(0);
+        assert_eq!(Session::read(&home.path("out.jsonl")).header["id"] == id, is_taken);
+    }
+}

@@ -8,7 +8,7 @@ use crate::check::finding::{set, unset};
 use crate::check::sink::Sink;
 use crate::check::{Change, Finding, Gap, Group, Place, Rule};
 use crate::log::{Digest, Json, Kind, object, seqs};
-use crate::replay::closers::OpenTail;
+use crate::replay::closers::{Cause, OpenTail};
 
 /// What is kept of a message on the surface.
 #[derive(Clone, Debug)]
@@ -122,12 +122,19 @@ impl Cuts {
     }
 }
 
-pub(super) fn check<'a>(nodes: impl Iterator<Item = &'a Node>, cuts: &Cuts, open: &OpenTail, sink: &mut Sink) {
+pub(super) fn check<'a>(
+    nodes: impl Iterator<Item = &'a Node>,
+    cuts: &Cuts,
+    open: &OpenTail,
+    time: i64,
+    sink: &mut Sink,
+) {
+    let overtaken = || Finding::new(Rule::SplitToolPair, "another reply comes between a tool call and its result");
     // Calls and results that are out of place for a reason already reported would show here again.
     let is_in_order =
         !sink.findings.iter().any(|finding| finding.is_error() && finding.rule.info().group <= Group::Links);
     let mut broken: Vec<(Digest, Option<Finding>)> = Vec::new();
-    let (mut waiting, mut interrupted) = (HashSet::<Digest>::default(), HashMap::<Digest, usize>::default());
+    let (mut waiting, mut interrupted) = (HashSet::<Digest>::default(), HashMap::<Digest, Place>::default());
     let (mut announced, mut is_users_go) = (Vec::<Digest>::new(), false);
     for node in nodes {
         node.faults.iter().for_each(|fault| sink.report(fault.clone()));
@@ -137,7 +144,7 @@ pub(super) fn check<'a>(nodes: impl Iterator<Item = &'a Node>, cuts: &Cuts, open
                 // Replies in a row are sent as one, but once anything else has followed, all results are due.
                 if std::mem::take(&mut is_users_go) {
                     interrupted
-                        .extend(announced.drain(..).filter(|id| waiting.remove(id)).map(|id| (id, node.position)));
+                        .extend(announced.drain(..).filter(|id| waiting.remove(id)).map(|id| (id, node.place())));
                 }
                 announced.extend(&node.calls);
                 waiting.extend(&node.calls);
@@ -146,11 +153,8 @@ pub(super) fn check<'a>(nodes: impl Iterator<Item = &'a Node>, cuts: &Cuts, open
                 is_users_go = true;
                 for &id in node.calls.iter().filter(|id| !waiting.remove(id)) {
                     let late = interrupted.remove(&id).map(|reply| {
-                        let finding =
-                            Finding::new(Rule::SplitToolPair, "another reply comes between a tool call and its result");
-                        finding
-                            .safe("move the result before that reply", [Change::MoveTo(Gap::Before(reply))])
-                            .at(node.place())
+                        let moved = Change::MoveTo(Gap::Before(reply.position));
+                        overtaken().safe("move the result before that reply", [moved]).at(node.place())
                     });
                     broken.push((id, late));
                 }
@@ -159,8 +163,16 @@ pub(super) fn check<'a>(nodes: impl Iterator<Item = &'a Node>, cuts: &Cuts, open
         }
     }
     // The host answers the calls of an open step when it resumes.
-    let open_calls = open.calls.iter().map(|call| call_digest(&call.id));
-    broken.extend(open_calls.filter(|id| !waiting.remove(id)).map(|id| (id, None)));
+    for call in &open.calls {
+        let id = call_digest(&call.id);
+        let too_late = interrupted.remove(&id).zip(open.turn.zip(open.step)).map(|(reply, (turn, step))| {
+            let result = Change::Insert(Gap::Before(reply.position), call.result(turn, step, Cause::Interrupted, time));
+            overtaken().safe("add an error result before that reply", [result]).at(reply)
+        });
+        if too_late.is_some() || !waiting.remove(&id) {
+            broken.push((id, too_late));
+        }
+    }
     broken.extend(waiting.into_iter().chain(interrupted.into_keys()).map(|id| (id, None)));
     let mut culprits: Vec<usize> = broken.iter().filter_map(|(id, _)| cuts.by_call.get(id).copied()).collect();
     culprits.sort_unstable();

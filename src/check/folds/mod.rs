@@ -192,7 +192,7 @@ impl Folds {
         sink.disturbance = None;
         let open = self.turns.finish(sink);
         self.compaction.finish(sink);
-        let visible = self.surface.finish(&open, sink);
+        let visible = self.surface.finish(&open, self.time, sink);
         let inbox = self.inbox.finish(sink);
         self.settings.finish(&self.outline, sink);
         self.lineage.finish(header, sink);

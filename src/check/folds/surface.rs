@@ -243,7 +243,7 @@ impl Messages {
     }
 
     /// Returns the positions of the messages that the model sees.
-    pub fn finish(self, open: &OpenTail, sink: &mut Sink) -> Vec<usize> {
+    pub fn finish(self, open: &OpenTail, time: i64, sink: &mut Sink) -> Vec<usize> {
         if let Some(Headless { place, empty_head, .. }) = self.headless {
             let finding = Finding::new(
                 Rule::SystemHead,
@@ -256,7 +256,7 @@ impl Messages {
                     .at(place),
             );
         }
-        history::check(self.nodes.iter(), &self.cuts, open, sink);
+        history::check(self.nodes.iter(), &self.cuts, open, time, sink);
         self.nodes.iter().map(|node| node.position).collect()
     }
 }
