@@ -20,7 +20,7 @@ ON_A_LOG = [
     Command("show {log} --format markdown"),
     Command("fork-at {log} --turn {middle}"),
     Command(RECOVER),
-    Command("diff {log}", after=RECOVER),
+    Command("diff {log}", status=1, after=RECOVER),
     Command("restore {log}", after=RECOVER),
     Command("attach {log}"),
 ]
