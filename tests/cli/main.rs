@@ -7,6 +7,7 @@ mod formats;
 mod limits;
 mod list;
 mod properties;
+mod readme;
 mod recover;
 mod recovery_check;
 mod repair;
