@@ -134,7 +134,7 @@ impl Reading {
 
     /// Goes over the events again, in bounded memory: `prepare` in parallel, and `visit` in order, with the
     /// positions of the report, until it returns false.
-    pub fn replay<T>(
+    pub fn replay<T: Send>(
         &self,
         prepare: impl Fn(&Row) -> T + Sync,
         mut visit: impl FnMut(usize, &Row, T) -> bool + Send,

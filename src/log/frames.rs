@@ -3,6 +3,8 @@
 use std::io;
 use std::ops::Range;
 
+use memchr::memmem::Finder;
+
 use super::decode::{self, Careful, Progress};
 use super::input::Window;
 use super::{Error, Input};
@@ -60,13 +62,14 @@ enum Walk {
 
 pub(super) struct Frames<'a> {
     pub window: Window<'a>,
+    magic: Finder<'static>,
     at: u64,
     damaged: usize,
 }
 
 impl<'a> Frames<'a> {
     pub fn new(input: &'a Input) -> Self {
-        Self { window: Window::new(input), at: 0, damaged: 0 }
+        Self { window: Window::new(input), magic: Finder::new(&MAGIC), at: 0, damaged: 0 }
     }
 
     pub fn next(&mut self) -> Result<Option<Span>, Error> {
@@ -94,7 +97,7 @@ impl<'a> Frames<'a> {
         if self.damaged > 10_000 {
             return Err(Error::Limit("a log may be damaged in at most 10,000 places"));
         }
-        self.at = self.window.find(&MAGIC, start + 1..len)?.unwrap_or(len);
+        self.at = self.window.find(&self.magic, start + 1..len)?.unwrap_or(len);
         Ok(Some(Span::Damaged { bytes: start..self.at, host_tail }))
     }
 
@@ -131,7 +134,7 @@ impl<'a> Frames<'a> {
     /// A wrong block size shows as a frame that swallows another, or that no frame follows.
     fn looks_sound(&mut self, frame: Range<u64>) -> io::Result<bool> {
         let is_large = frame.end - frame.start > 16 * BLOCK_BYTES;
-        let swallows = !is_large && self.window.find(&MAGIC, frame.start + 1..frame.end)?.is_some();
+        let swallows = !is_large && self.window.find(&self.magic, frame.start + 1..frame.end)?.is_some();
         Ok(!swallows && MAGIC.starts_with(self.window.get(frame.end, 4)?))
     }
 
@@ -150,7 +153,7 @@ impl<'a> Frames<'a> {
     fn holds_sound_frame(&mut self, tail: Range<u64>) -> Result<bool, Error> {
         let mut from = tail.start + 1;
         for _ in 0..100 {
-            let Some(start) = self.window.find(&MAGIC, from..tail.end)? else { break };
+            let Some(start) = self.window.find(&self.magic, from..tail.end)? else { break };
             if let Walk::Whole { end, .. } = self.walk(start)?
                 && self.decodes(start..end)?
             {

@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use memchr::memmem::Finder;
+
 use super::{Error, frames};
 
 /// The most that is read from a pipe or an archive, which have to be held in memory.
@@ -150,12 +152,12 @@ impl<'a> Window<'a> {
         Ok(&self.bytes[(at - self.start) as usize..(end - self.start) as usize])
     }
 
-    /// The first place in `range` where `needle` starts.
-    pub fn find(&mut self, needle: &[u8], range: Range<u64>) -> io::Result<Option<u64>> {
+    /// The first place in `range` where the finder's needle starts.
+    pub fn find(&mut self, finder: &Finder, range: Range<u64>) -> io::Result<Option<u64>> {
         const STEP: u64 = 8 << 10;
         for at in range.clone().step_by(STEP as usize) {
-            let bytes = self.get(at, STEP.min(range.end - at) + needle.len() as u64 - 1)?;
-            if let Some(offset) = memchr::memmem::find(bytes, needle) {
+            let bytes = self.get(at, STEP.min(range.end - at) + finder.needle().len() as u64 - 1)?;
+            if let Some(offset) = finder.find(bytes) {
                 return Ok(Some(at + offset as u64));
             }
         }

@@ -34,8 +34,8 @@ pub enum JunkCause {
 }
 
 /// Whether a parsed line is meant as a header or an event, however damaged.
-pub(super) fn is_row(document: &Document) -> bool {
-    document.root().members().any(|(key, _)| key.is_any(&["type", "seq", "createdAt"]))
+pub(super) fn is_row(row: &Row) -> bool {
+    row.seq.is_some() || row.json().members().any(|(key, _)| key.is_any(&["type", "seq", "createdAt"]))
 }
 
 pub(super) fn examine(text: &[u8], line: u64) -> (Junk, Vec<Row>) {

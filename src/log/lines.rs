@@ -31,7 +31,7 @@ pub enum Item<T> {
 
 fn parse(line: &[u8]) -> Result<Option<Row>, Error> {
     match Document::parse(line) {
-        Ok(document) => Ok(junk::is_row(&document).then(|| Row::of(document))),
+        Ok(document) => Ok(Some(Row::of(document)).filter(junk::is_row)),
         Err(Failure::Syntax(_)) => Ok(None),
         Err(Failure::TooManyNodes) => Err(Error::ROW_TOO_LARGE),
     }

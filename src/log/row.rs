@@ -1,5 +1,6 @@
 //! One line of a log: its bytes, with lenient accessors. Damaged rows are the ones that fit no type.
 
+use super::json::Bookmark;
 use super::{Document, Draft, Error, Json, Kind, object};
 
 /// Where a row was in the file that was read. It stays with the row through every edit.
@@ -14,6 +15,9 @@ pub struct Origin {
 #[derive(Clone, Debug)]
 pub struct Row {
     document: Document,
+    data: Bookmark,
+    message: Bookmark,
+    time: Option<i64>,
     pub kind: Kind,
     /// The stated seq, if it is a count.
     pub seq: Option<u64>,
@@ -25,9 +29,15 @@ pub struct Row {
 
 impl Row {
     pub(super) fn of(document: Document) -> Self {
-        let root = document.root();
-        let (kind, seq) = (Kind::of(&root.get("type").text()), root.get("seq").count());
-        Self { document, kind, seq, origin: None, is_stored: false }
+        let ([name, seq, time, data], _) = document.root().pick(["type", "seq", "time", "data"]);
+        let (kind, seq, time) = (Kind::of(&name.text()), seq.count(), time.integer());
+        let message = match kind {
+            Kind::UserMessage => data,
+            kind if kind.is_message() => data.get("message"),
+            _ => Json::default(),
+        };
+        let (data, message) = (document.bookmark(data), document.bookmark(message));
+        Self { document, data, message, time, kind, seq, origin: None, is_stored: false }
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
@@ -73,21 +83,17 @@ impl Row {
 
     #[inline]
     pub fn data(&self) -> Json<'_> {
-        self.json().get("data")
+        self.document.at(&self.data)
     }
 
     pub fn time(&self) -> Option<i64> {
-        self.json().get("time").integer()
+        self.time
     }
 
     /// The message of a row of one of the five message kinds; otherwise absent.
     #[inline]
     pub fn message(&self) -> Json<'_> {
-        match self.kind {
-            Kind::UserMessage => self.data(),
-            kind if kind.is_message() => self.data().get("message"),
-            _ => Json::default(),
-        }
+        self.document.at(&self.message)
     }
 
     /// Whether the row takes the place of earlier messages, however badly it says so.

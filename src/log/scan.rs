@@ -1,24 +1,27 @@
 //! Reads a log once, on every core, in bounded memory.
 //!
-//! Each worker takes the next job, decodes and parses it, waits for its turn, and then hands its
-//! own rows to the caller's fold, while they are still in its cache.
+//! Each worker takes the next job, decodes it and parses it. If its turn has come, it hands its own rows
+//! to the caller's fold, while they are still in its cache. If not, it leaves them for the worker ahead.
 
+use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use zstd::zstd_safe::DCtx;
 
 use super::chunks::{Chunk, Jobs};
 use super::input::Window;
-use super::lines::{self, Item, Lines};
+use super::lines::{self, Item, Lines, Parsed};
 use super::{Error, Input, Row};
 
 /// More would only wait for the fold, and each holds a few megabytes.
 const MAX_WORKERS: u64 = 8;
 const STORED_BYTES_PER_WORKER: u64 = 128 << 10;
+/// How many chunks may wait for their turn before the workers do.
+const MAX_WAITING: usize = 4;
 
 /// Calls `prepare` on each row, in parallel, and `fold` on each item, in file order.
 /// The fold ends the scan early by returning [`Error::Stopped`].
-pub fn scan<T, P>(
+pub fn scan<T: Send, P>(
     input: &Input,
     prepare: P,
     mut fold: impl FnMut(Item<T>) -> Result<(), Error> + Send,
@@ -30,8 +33,9 @@ where
         input,
         prepare: &prepare,
         source: Mutex::new((Jobs::new(input), 0)),
-        sink: Mutex::new(Sink { lines: Lines::new(&prepare, &mut fold), turn: 0, text_bytes: 0, outcome: Ok(()) }),
+        queue: Mutex::new(Queue { ready: BTreeMap::new(), turn: 0, spare: Vec::new(), has_ended: false }),
         turn_passed: Condvar::new(),
+        sink: Mutex::new(Sink { lines: Lines::new(&prepare, &mut fold), text_bytes: 0, outcome: Ok(()) }),
     };
     let workers = (input.size() / STORED_BYTES_PER_WORKER).min(MAX_WORKERS) as usize;
     if workers < 2 {
@@ -57,22 +61,33 @@ struct Shared<'a, T, P> {
     prepare: &'a P,
     /// The jobs, and how many were taken.
     source: Mutex<(Jobs<'a>, u64)>,
-    sink: Mutex<Sink<'a, T, P>>,
+    queue: Mutex<Queue<T>>,
     turn_passed: Condvar,
+    sink: Mutex<Sink<'a, T, P>>,
+}
+
+type Rows<T> = Result<Vec<Parsed<T>>, Error>;
+
+struct Queue<T> {
+    /// By the number of their job.
+    ready: BTreeMap<u64, (Chunk, Rows<T>)>,
+    /// The job that is being folded, or is next.
+    turn: u64,
+    spare: Vec<Chunk>,
+    has_ended: bool,
 }
 
 struct Sink<'a, T, P> {
     lines: Lines<'a, T, P>,
-    turn: u64,
     text_bytes: u64,
     outcome: Result<(), Error>,
 }
 
 impl<T, P: Fn(&Row) -> T> Shared<'_, T, P> {
     fn work(&self) {
-        let (mut decoder, mut window, mut chunk) = (DCtx::create(), Window::new(self.input), Chunk::default());
-        while lock(&self.sink).outcome.is_ok() {
-            let (job, ticket) = {
+        let (mut decoder, mut window) = (DCtx::create(), Window::new(self.input));
+        while let Some(mut chunk) = self.free_chunk() {
+            let (job, number) = {
                 let (jobs, taken) = &mut *lock(&self.source);
                 let Some(job) = jobs.next(&mut chunk).transpose() else { return };
                 *taken += 1;
@@ -81,21 +96,34 @@ impl<T, P: Fn(&Row) -> T> Shared<'_, T, P> {
             let rows = job
                 .and_then(|job| job.run(&mut decoder, &mut window, &mut chunk))
                 .and_then(|()| lines::parse_chunk(&chunk, self.prepare));
-            let mut sink = self
-                .turn_passed
-                .wait_while(lock(&self.sink), |sink| sink.turn != ticket)
-                .unwrap_or_else(PoisonError::into_inner);
-            sink.turn += 1;
-            self.turn_passed.notify_all();
+            lock(&self.queue).ready.insert(number, (chunk, rows));
+            self.fold_what_is_due();
+        }
+    }
+
+    /// Waits until the fold has caught up. `None` once it has ended.
+    fn free_chunk(&self) -> Option<Chunk> {
+        let is_full = |queue: &mut Queue<T>| queue.ready.len() >= MAX_WAITING && !queue.has_ended;
+        let mut queue = self.turn_passed.wait_while(lock(&self.queue), is_full).unwrap_or_else(PoisonError::into_inner);
+        (!queue.has_ended).then(|| queue.spare.pop().unwrap_or_default())
+    }
+
+    fn fold_what_is_due(&self) {
+        let take_due = |queue: &mut Queue<T>| queue.ready.remove(&queue.turn).filter(|_| !queue.has_ended);
+        let mut queue = lock(&self.queue);
+        while let Some((mut chunk, rows)) = take_due(&mut queue) {
+            drop(queue);
+            let sink = &mut *lock(&self.sink);
             sink.text_bytes += chunk.text.len() as u64;
-            if sink.outcome.is_ok() {
-                let is_bomb = sink.text_bytes > super::max_text_bytes(self.input);
-                sink.outcome = if is_bomb {
-                    Err(Error::EXPANDS_TOO_FAR)
-                } else {
-                    rows.and_then(|rows| sink.lines.push(&mut chunk, rows))
-                };
-            }
+            sink.outcome = if sink.text_bytes > super::max_text_bytes(self.input) {
+                Err(Error::EXPANDS_TOO_FAR)
+            } else {
+                rows.and_then(|rows| sink.lines.push(&mut chunk, rows))
+            };
+            queue = lock(&self.queue);
+            (queue.turn, queue.has_ended) = (queue.turn + 1, sink.outcome.is_err());
+            queue.spare.push(chunk);
+            self.turn_passed.notify_all();
         }
     }
 }

@@ -263,7 +263,8 @@ impl Calls {
 
     /// Moves a call or result back into the step that ended without it, if there is one.
     pub fn take_late(&mut self, cx: &mut Visit) -> bool {
-        let Some(&index) = self.late.get(&stated_id(cx).digest()) else { return false };
+        let late = if self.late.is_empty() { None } else { self.late.get(&stated_id(cx).digest()) };
+        let Some(&index) = late else { return false };
         let Abandoned { call, numbers, last } = &mut self.abandoned[index];
         if cx.row.kind == Kind::ToolResult {
             call.answer = Some(Digest::default());

@@ -305,21 +305,23 @@ fn number(cx: &mut Visit, name: &str, previous: Unit) -> Unit {
     let unit = previous.next(cx.data.get(name).count(), false);
     let continues_mistake =
         previous.is_implied || unit.label.is_some() && unit.label == previous.label.map(|label| label + 1);
-    relabel(cx, name, unit, continues_mistake);
+    if unit.label != Some(unit.number) {
+        relabel(cx, name, unit, continues_mistake);
+    }
     unit
 }
 
 /// Checks the number by which an event names the unit that it is in.
+#[inline(always)]
 fn label(cx: &mut Visit, name: &str, unit: Unit) {
     let stated = cx.data.get(name).count();
-    relabel(cx, name, unit, stated == unit.label && unit.number > 0 || unit.is_implied);
+    if stated != Some(unit.number) {
+        relabel(cx, name, unit, stated == unit.label && unit.number > 0 || unit.is_implied);
+    }
 }
 
 fn relabel(cx: &mut Visit, name: &str, unit: Unit, is_explained: bool) {
     let stated = cx.data.get(name);
-    if stated.count() == Some(unit.number) {
-        return;
-    }
     let change = set(format!("data.{name}"), unit.number);
     if is_explained {
         cx.follow_up(Rule::TurnNumber, change);

@@ -11,9 +11,10 @@ const MEMBERS: [&str; 7] = ["type", "seq", "time", "data", "surfaceOp", "sourceE
 pub(super) fn check(row: &Row, host: Host, out: &mut Vec<Finding>) {
     let json = row.json();
     let envelope = |message: String| Finding::new(Rule::Envelope, message);
-    if let Some((key, _)) = json.members().find(|(key, _)| !MEMBERS.iter().any(|name| key.is(name))) {
+    let ([name, seq, time, data, operation, sources, ignorable], extra) = json.pick(MEMBERS);
+    if let Some(key) = extra {
         let finding = envelope(format!("the event has the extra member {}", key.brief()));
-        out.push(if row.data().is_object() {
+        out.push(if data.is_object() {
             finding.safe("move it into the event's data", [without_extras(json)])
         } else {
             finding.set_aside(Level::Lossy)
@@ -21,37 +22,34 @@ pub(super) fn check(row: &Row, host: Host, out: &mut Vec<Finding>) {
     }
     if row.time().is_none() {
         out.push(
-            envelope(format!("the event's time is {}", json.get("time").brief()))
+            envelope(format!("the event's time is {}", time.brief()))
                 .safe("use the previous event's time", [Change::BorrowTime]),
         );
     }
-    let ignorable = json.get("ignorable");
     if ignorable.is_present() && !ignorable.is_true() {
         out.push(
             envelope(format!("ignorable is {}, and may only be true", ignorable.brief()))
                 .safe("remove it", [unset("ignorable")]),
         );
     }
-    if json.get("seq").is_minus_zero() {
+    if seq.is_minus_zero() {
         out.push(envelope("the event's seq is -0".into()).effect(Effect::Refuses).safe("make it 0", [set("seq", 0)]));
     }
-    if row.data().is_object()
-        && row.kind != Kind::RequestHeader
-        && [json.get("type"), json.get("seq")].into_iter().any(cannot_be_printed)
-    {
+    if data.is_object() && row.kind != Kind::RequestHeader && (cannot_be_printed(name) || cannot_be_printed(seq)) {
         out.push(
             envelope("the event's type or seq is an object".into())
                 .effect(Effect::RefusesOutright)
                 .safe("remove it", [unset("seq")]),
         );
     }
-    out.extend(vocabulary(row, host));
-    let sources = json.get("sourceEventSeqs");
+    if !row.kind.is_known() {
+        out.extend(vocabulary(row, host));
+    }
     if sources.is_present() {
         out.extend(source_list(row, sources));
     }
     if row.kind.is_known() {
-        surface_fields(row, sources, out);
+        surface_fields(row, operation, sources, out);
     }
 }
 
@@ -81,7 +79,7 @@ fn vocabulary(row: &Row, host: Host) -> Option<Finding> {
             None => finding.set_aside(Level::Lossy),
         });
     }
-    if row.kind.is_known() || row.json().get("ignorable").is_true() {
+    if row.json().get("ignorable").is_true() {
         return None;
     }
     Some(if row.kind == Kind::Later {
@@ -121,8 +119,8 @@ fn source_list(row: &Row, sources: Json) -> Option<Finding> {
     Some(finding.safe("keep the entries that are", [set("sourceEventSeqs", kept)]))
 }
 
-fn surface_fields(row: &Row, sources: Json, out: &mut Vec<Finding>) {
-    let (operation, name) = (row.json().get("surfaceOp"), row.kind.name());
+fn surface_fields(row: &Row, operation: Json, sources: Json, out: &mut Vec<Finding>) {
+    let name = row.kind.name();
     let mut report = |message: String, summary: &'static str, change: Change| {
         out.push(Finding::new(Rule::SurfaceFields, message).safe(summary, [change]))
     };

@@ -29,10 +29,10 @@ pub(super) fn check(row: &Row, out: &mut Vec<Finding>) {
 }
 
 fn flaw(record: Json, meter: Effect) -> Option<Effect> {
-    if !record.get("type").is("chunk") {
+    let ([kind, chunk], _) = record.pick(["type", "chunk"]);
+    if !kind.is("chunk") {
         return record.is_null().then_some(meter);
     }
-    let chunk = record.get("chunk");
     let block_type = match chunk.get("type") {
         kind if kind.is("block-start") => chunk.get("blockType"),
         kind if kind.is("block-end") => chunk.get("block").get("type"),

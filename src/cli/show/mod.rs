@@ -111,7 +111,7 @@ impl View<'_> {
 
     /// Visits the passages of the turns to show, each with the index of its turn and with what `render`
     /// made of it in parallel. What comes before the first turn has no index.
-    fn passages<T>(
+    fn passages<T: Send>(
         &self,
         render: impl Fn(&Passage) -> T + Sync,
         mut visit: impl FnMut(Option<usize>, Passage, T) + Send,

@@ -55,11 +55,14 @@ impl Json<'_> {
 
     fn digest_at(self, depth: usize, signed_zero: bool) -> Digest {
         let seed = self.kind() as u64 + 1;
-        match (self.kind(), self.number()) {
-            (_, Some(number)) => Digest(hash(&if signed_zero { number } else { number + 0.0 }.to_le_bytes(), seed)),
-            (Type::String, _) => Digest(hash(&text::canonical(self.literal()), seed)),
-            (Type::Object, _) if depth < MAX_DEPTH => self.digest_members(depth, signed_zero, None),
-            (Type::Array, _) if depth < MAX_DEPTH => {
+        match self.kind() {
+            Type::String => Digest(hash(&text::canonical(self.literal()), seed)),
+            Type::Number => {
+                let number = self.number().unwrap_or_default();
+                Digest(hash(&if signed_zero { number } else { number + 0.0 }.to_le_bytes(), seed))
+            }
+            Type::Object if depth < MAX_DEPTH => self.digest_members(depth, signed_zero, None),
+            Type::Array if depth < MAX_DEPTH => {
                 let mut digest = Digest(seed);
                 for item in self.items() {
                     digest = digest.and(item.digest_at(depth + 1, signed_zero));
@@ -71,12 +74,13 @@ impl Json<'_> {
     }
 
     fn digest_members(self, depth: usize, signed_zero: bool, skipped: Option<&str>) -> Digest {
-        let mut sum = Type::Object as u64;
-        for (key, value) in self.entries() {
-            if !skipped.is_some_and(|skipped| key.is(skipped)) {
-                sum = sum.wrapping_add(key.digest().and(value.digest_at(depth + 1, signed_zero)).0);
-            }
-        }
+        let wanted = self.members().filter(|(key, _)| !skipped.is_some_and(|skipped| key.is(skipped)));
+        let mut members = Vec::with_capacity(8);
+        members.extend(wanted.map(|(key, value)| (key.digest(), value.digest_at(depth + 1, signed_zero))));
+        // The sort is stable, so of duplicate keys the last stays the last.
+        members.sort_by_key(|&(key, _)| key);
+        let kept = members.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last);
+        let sum = kept.fold(Type::Object as u64, |sum, (key, value)| sum.wrapping_add(key.and(*value).0));
         Digest(sum)
     }
 }

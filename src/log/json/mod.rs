@@ -6,6 +6,7 @@
 mod digest;
 mod draft;
 mod parse;
+mod skip;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -67,10 +68,30 @@ impl Document {
         Json { text: &self.text, start: self.tape[0].start, end: self.tape[0].end, inner: &self.tape[1..] }
     }
 
+    /// The value at one of this document's bookmarks.
+    #[inline]
+    pub(super) fn at(&self, Bookmark { start, end, inner }: &Bookmark) -> Json<'_> {
+        let text: &[u8] = if start == end { &[] } else { &self.text };
+        Json { text, start: *start, end: *end, inner: &self.tape[inner.start as usize..inner.end as usize] }
+    }
+
+    pub(super) fn bookmark(&self, value: Json) -> Bookmark {
+        let first = value.inner.first().and_then(|node| self.tape.element_offset(node)).unwrap_or(0) as u32;
+        Bookmark { start: value.start, end: value.end, inner: first..first + value.inner.len() as u32 }
+    }
+
     /// False means that no string here can hold a lone surrogate.
     pub fn has_surrogate_escape(&self) -> bool {
         self.has_surrogate_escape
     }
+}
+
+/// Where a value is in its document, to be kept beside it.
+#[derive(Clone, Debug)]
+pub(super) struct Bookmark {
+    start: u32,
+    end: u32,
+    inner: Range<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -198,15 +219,22 @@ impl<'a> Json<'a> {
     }
 
     pub fn number(self) -> Option<f64> {
-        (self.kind() == Type::Number).then(|| str::from_utf8(self.raw()).ok()?.parse().ok())?
+        let parsed = || (self.kind() == Type::Number).then(|| str::from_utf8(self.raw()).ok()?.parse().ok())?;
+        self.plain_count().map(|count| count as f64).or_else(parsed)
+    }
+
+    /// Nearly every number in a log is a few digits and nothing else.
+    #[inline]
+    fn plain_count(self) -> Option<i64> {
+        let digit = |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
+        Some(self.raw()).filter(|raw| (1..=15).contains(&raw.len()))?.iter().try_fold(0, digit)
     }
 
     /// A safe integer other than `-0`.
     #[inline]
     pub fn integer(self) -> Option<i64> {
-        let raw = self.raw();
-        if (1..=15).contains(&raw.len()) && raw.iter().all(u8::is_ascii_digit) {
-            return Some(raw.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')));
+        if let Some(count) = self.plain_count() {
+            return Some(count);
         }
         let number = self.number().filter(|number| number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER)?;
         (!self.is_minus_zero()).then_some(number as i64)
@@ -219,7 +247,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn is_minus_zero(self) -> bool {
-        self.number().is_some_and(|number| number == 0.0 && number.is_sign_negative())
+        self.raw().starts_with(b"-") && self.number() == Some(0.0)
     }
 
     #[inline]
@@ -233,23 +261,46 @@ impl<'a> Json<'a> {
         Self { text: self.text, start: node.key.start, end: node.key.start + node.key.len(), inner: &[] }
     }
 
-    /// An object's member; of duplicates, the last. Inlined, the name is compared as a constant.
+    /// Inlined, the name is compared as a constant.
+    #[inline(always)]
+    fn is_named(self, node: &Node, name: &str) -> bool {
+        if node.key.is_escaped() {
+            text::respells(self.key(node).literal(), name)
+        } else {
+            node.key.len() as usize == name.len() + 2
+                && self.text[node.key.start as usize + 1..].starts_with(name.as_bytes())
+        }
+    }
+
+    /// An object's member; of duplicates, the last.
     #[inline(always)]
     pub fn get(self, name: &str) -> Self {
-        let (mut found, mut at) = (None, 0);
-        while let Some(node) = self.inner.get(at) {
-            let is_named = if node.key.is_escaped() {
-                text::respells(self.key(node).literal(), name)
-            } else {
-                node.key.len() as usize == name.len() + 2
-                    && self.text[node.key.start as usize + 1..].starts_with(name.as_bytes())
-            };
-            if is_named {
-                found = Some(at);
-            }
+        let ([member], _) = self.pick([name]);
+        member
+    }
+
+    /// Several members in one pass, and the key of the first other one.
+    #[inline(always)]
+    pub fn pick<const N: usize>(self, names: [&str; N]) -> ([Self; N], Option<Self>) {
+        let (mut found, mut other, mut at) = ([usize::MAX; N], None, 0);
+        'members: while let Some(node) = self.inner.get(at) {
+            let here = at;
             at += 1 + node.inner as usize;
+            for index in 0..N {
+                if self.is_named(node, names[index]) {
+                    found[index] = here;
+                    continue 'members;
+                }
+            }
+            other = other.or(Some(node));
         }
-        found.map_or_else(Self::default, |at| self.child(at))
+        let mut members = [Self::default(); N];
+        for index in 0..N {
+            if found[index] != usize::MAX {
+                members[index] = self.child(found[index]);
+            }
+        }
+        (members, other.filter(|_| self.is_object()).map(|node| self.key(node)))
     }
 
     /// The value at a path of members, such as `data.message.id`.

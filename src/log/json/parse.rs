@@ -3,7 +3,7 @@
 //! It works on bytes: a lossy UTF-8 decode never changes an ASCII byte, so it cannot change the
 //! syntax, and strings are decoded only when someone reads them.
 
-use wide::u8x16;
+use super::skip;
 
 /// The most object members and nested containers that one row may hold.
 pub const MAX_NODES: usize = 8_000_000;
@@ -50,14 +50,14 @@ pub enum Failure {
 
 pub(super) struct Parser<'a> {
     text: &'a [u8],
-    /// Escapes seen so far.
-    escapes: usize,
+    /// Goes up with each string that holds an escape.
+    escaped_strings: usize,
     pub has_surrogate_escape: bool,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text, escapes: 0, has_surrogate_escape: false }
+        Self { text, escaped_strings: 0, has_surrogate_escape: false }
     }
 
     /// Parses the first value into `tape`, and returns the offset after it and any white space.
@@ -124,9 +124,9 @@ impl<'a> Parser<'a> {
         if self.byte(start) != b'"' {
             return Err(Failure::Syntax(start));
         }
-        let escapes = self.escapes;
+        let before = self.escaped_strings;
         let end = self.string(start)?;
-        let mark = if self.escapes == escapes { 0 } else { Key::ESCAPED };
+        let mark = if self.escaped_strings == before { 0 } else { Key::ESCAPED };
         let colon = self.skip_space(end);
         if self.byte(colon) != b':' {
             return Err(Failure::Syntax(colon));
@@ -134,36 +134,15 @@ impl<'a> Parser<'a> {
         Ok((Key { start: start as u32, marked_len: (end - start) as u32 | mark }, self.skip_space(colon + 1)))
     }
 
-    /// Takes a whole run of strings or of numbers in one loop, since token lists are most of a log.
+    /// Takes a whole run of strings or of numbers at once, since token lists are most of a log.
     #[inline(always)]
-    fn scalars_in_array(&mut self, mut at: usize) -> Result<usize, Failure> {
-        at = self.scalar(at)?;
-        while self.text.get(at..at + 2) == Some(b",\"") {
-            at = self.string(at + 1)?;
+    fn scalars_in_array(&mut self, at: usize) -> Result<usize, Failure> {
+        let at = self.scalar(at)?;
+        match self.text.get(at..at + 2) {
+            Some(b",\"") => self.rest_of_string::<true>(at + 2),
+            Some([b',', b'0'..=b'9']) => Ok(skip::counts(self.text, at)),
+            _ => Ok(at),
         }
-        at = self.skip_counts(at);
-        while self.byte(at) == b',' && self.byte(at + 1).is_ascii_digit() {
-            at = self.number(at + 1)?;
-        }
-        Ok(at)
-    }
-
-    /// From a comma, passes over plain whole numbers, up to the comma before one of the last.
-    /// Their lengths are random, so a branch for each digit would often be mispredicted.
-    #[inline(always)]
-    fn skip_counts(&self, mut at: usize) -> usize {
-        while let Some(chunk @ [b',', ..]) = self.text.get(at..).and_then(|rest| rest.first_chunk::<16>()) {
-            let bytes = u8x16::from(*chunk);
-            let values = bytes - u8x16::splat(b'0');
-            let digits = values.min(u8x16::splat(9)).simd_eq(values).to_bitmask();
-            let [commas, zeros] = [b',', b'0'].map(|byte| bytes.simd_eq(u8x16::splat(byte)).to_bitmask());
-            let (empty, leading_zero) = (commas << 1 & commas, (commas << 1 & zeros) << 1 & digits);
-            if digits | commas != 0xffff || empty | leading_zero != 0 || commas == 1 {
-                break;
-            }
-            at += commas.ilog2() as usize;
-        }
-        at
     }
 
     #[inline(always)]
@@ -180,51 +159,31 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     fn string(&mut self, quote: usize) -> Result<usize, Failure> {
-        let mut at = quote + 1;
+        let at = skip::plain_text(self.text, quote + 1);
+        if self.byte(at) == b'"' { Ok(at + 1) } else { self.rest_of_string::<false>(at) }
+    }
+
+    /// In a list, it takes the strings that directly follow too.
+    #[inline(never)]
+    fn rest_of_string<const IN_LIST: bool>(&mut self, mut at: usize) -> Result<usize, Failure> {
+        self.escaped_strings += 1;
         loop {
-            at = self.next_special(at);
+            at = skip::escaped_text::<IN_LIST>(self.text, at);
             match self.byte(at) {
                 b'"' => return Ok(at + 1),
-                b'\\' => at = self.escape(at)?,
+                b'\\' => {}
                 _ => return Err(Failure::Syntax(at)),
             }
-        }
-    }
-
-    /// The next quote, backslash or control character, or the end.
-    #[inline(always)]
-    fn next_special(&self, mut at: usize) -> usize {
-        while let Some(chunk) = self.text.get(at..).and_then(|rest| rest.first_chunk::<16>()) {
-            let bytes = u8x16::from(*chunk);
-            let control = bytes.min(u8x16::splat(0x1f)).simd_eq(bytes);
-            let found = (bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\')) | control).to_bitmask();
-            if found != 0 {
-                return at + found.trailing_zeros() as usize;
+            while self.byte(at) == b'\\' {
+                at = self.escape(at)?;
             }
-            at += 16;
         }
-        while !matches!(self.byte(at), b'"' | b'\\' | ..=0x1f) {
-            at += 1;
-        }
-        at
     }
 
-    #[inline(always)]
     fn escape(&mut self, backslash: usize) -> Result<usize, Failure> {
-        const IS_SHORT_ESCAPE: [bool; 256] = {
-            let (mut table, letters, mut at) = ([false; 256], b"\"\\/bfnrt", 0);
-            while at < letters.len() {
-                table[letters[at] as usize] = true;
-                at += 1;
-            }
-            table
-        };
-        self.escapes += 1;
-        if IS_SHORT_ESCAPE[self.byte(backslash + 1) as usize] {
-            return Ok(backslash + 2);
-        }
-        match self.text.get(backslash + 1..backslash + 6) {
-            Some([b'u', hex @ ..]) if hex.iter().all(u8::is_ascii_hexdigit) => {
+        match &self.text[backslash + 1..] {
+            [b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => Ok(backslash + 2),
+            [b'u', hex @ ..] if hex.get(..4).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit)) => {
                 self.has_surrogate_escape |= hex[0].eq_ignore_ascii_case(&b'd') && hex[1] >= b'8';
                 Ok(backslash + 6)
             }

@@ -72,7 +72,9 @@ fn nearly_json() -> impl Strategy<Value = Vec<u8>> {
     let json = scalar.prop_recursive(4, 40, 6, |inner| {
         let member = ("[ab]{0,2}", inner.clone()).prop_map(|(key, value)| format!("\"{key}\": {value}"));
         prop_oneof![
-            r"\[((0|[1-9][0-9]{0,2}),){8,24}0\]",
+            r#"\[((0|[1-9][0-9]{0,2}),){8,70}(0|-1|1\.5|"a"|\{\})\]"#,
+            r#"\[("([a, é]|\\[n"\\]){0,4}(\\/|\\u00e9)?",){4,40}("a"|1| "b")\]"#,
+            r#""([a,]|\\[nt"\\]|\\\\){30,140}""#,
             (prop::collection::vec(inner, 0..6), ",| ,\t")
                 .prop_map(|(items, comma)| format!("[{}]", items.join(&comma))),
             prop::collection::vec(member, 0..6).prop_map(|members| format!("{{{} }}", members.join(","))),
@@ -92,7 +94,7 @@ fn nearly_json() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 6000, rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
 
     #[test]
     fn acceptance_and_values_match_serde_json(bytes in nearly_json()) {

@@ -3,9 +3,23 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+/// As most ids, keys and names are. The fold has no branch, so it takes many bytes at a time.
+#[inline]
+fn is_plain_ascii(literal: &[u8]) -> bool {
+    literal.iter().fold(true, |is_plain, &byte| is_plain & byte.is_ascii() & (byte != b'\\'))
+}
+
+/// The strict check is several times faster, and nearly always passes.
+fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
 /// The code units of a valid string literal, given without its quotes.
 pub(super) fn units(literal: &[u8], out: &mut Vec<u16>) {
-    let text = String::from_utf8_lossy(literal);
+    if is_plain_ascii(literal) {
+        return out.extend(literal.iter().map(|&byte| u16::from(byte)));
+    }
+    let text = lossy(literal);
     let mut rest = &*text;
     while let Some((plain, escape)) = rest.split_once('\\') {
         out.extend(plain.encode_utf16());
@@ -27,7 +41,7 @@ pub(super) fn units(literal: &[u8], out: &mut Vec<u16>) {
 /// The literal's text, with U+FFFD for whatever is not Unicode.
 pub(super) fn decode(literal: &[u8]) -> Cow<'_, str> {
     if !literal.contains(&b'\\') {
-        return String::from_utf8_lossy(literal);
+        return lossy(literal);
     }
     let mut decoded = Vec::with_capacity(literal.len());
     units(literal, &mut decoded);
@@ -36,8 +50,9 @@ pub(super) fn decode(literal: &[u8]) -> Cow<'_, str> {
 
 /// The one spelling that all equal literals share.
 pub(super) fn canonical(literal: &[u8]) -> Cow<'_, [u8]> {
-    let respelled = memchr::memchr_iter(b'\\', literal).any(|at| matches!(literal.get(at + 1), Some(b'u' | b'/')));
-    if !respelled && (literal.is_ascii() || str::from_utf8(literal).is_ok()) {
+    let is_rare_escape = |(&first, &second): (&u8, &u8)| (first == b'\\') & ((second == b'u') | (second == b'/'));
+    let is_respelled = || literal.iter().zip(&literal[1..]).fold(false, |found, pair| found | is_rare_escape(pair));
+    if is_plain_ascii(literal) || !is_respelled() && str::from_utf8(literal).is_ok() {
         return Cow::Borrowed(literal);
     }
     let mut decoded = Vec::with_capacity(literal.len());
