@@ -2,7 +2,7 @@ mod cli;
 
 use std::process::ExitCode;
 
-/// Every row is allocated, often on one thread and freed on another, which the system's allocators do slowly.
+/// Much is allocated on one thread and freed on another, which the system's allocators do slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -2,7 +2,7 @@
 #![no_main]
 
 use dsh_session::check::{Options, check};
-use dsh_session::log::{Encoding, Input, Item, scan};
+use dsh_session::log::{Encoding, Input, Item, Rows, scan};
 use dsh_session_fuzz::{mutate, use_one_thread};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
@@ -30,7 +30,7 @@ fn walk(bytes: &[u8]) {
         }
         Ok(())
     };
-    if scan(&input, |_| (), fold).is_ok() && is_sound {
+    if scan(&input, Rows::Passing, |_| (), fold).is_ok() && is_sound {
         assert!(end == input.size(), "the end of the file was passed over in silence");
         assert!(decoded(bytes).is_some_and(|all| all.trim_ascii() == text.trim_ascii()), "the rows are not the text");
     }

@@ -21,7 +21,7 @@ pub use folds::{State, provenance, route_of};
 use reader::Reader;
 pub use rules::{Group, Rule, RuleInfo};
 
-use crate::log::{self, Error, Header, Input, Item, Log, Row};
+use crate::log::{self, Error, Header, Input, Item, Log, Row, Rows};
 
 /// The dsh to judge by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -90,19 +90,35 @@ impl From<&Error> for Finding {
 
 /// Checks a log as it is read, in bounded memory.
 pub fn check(input: &Input, options: &Options) -> Result<Report, Error> {
-    read(input, options, |_| Ok(()))
+    read(input, Rows::Passing, options, |_| Ok(()))
 }
 
 /// Checks a log and keeps its rows. The report's positions are indexes into them.
 pub fn check_and_keep(input: &Input, options: &Options) -> Result<(Log, Report), Error> {
+    check_and_keep_some(input, options, |_| true)
+}
+
+/// Keeps only the `wanted` rows. Positions are indexes up to the first row that is left out.
+pub(crate) fn check_and_keep_some(
+    input: &Input,
+    options: &Options,
+    mut wanted: impl FnMut(&Row) -> bool + Send,
+) -> Result<(Log, Report), Error> {
     let mut log = Log::default();
-    let report = read(input, options, |item| log.take(item, input))?;
+    let report = read(input, Rows::Kept, options, |item| match item {
+        Item::Row(row, _) if !wanted(row) => Ok(()),
+        item => log.take(item, input),
+    })?;
     Ok((log, report))
 }
 
-/// Like [`check`], and shows `watch` each item as it passes.
-pub fn check_watching(input: &Input, options: &Options, mut watch: impl FnMut(&Row) + Send) -> Result<Report, Error> {
-    read(input, options, |item| {
+/// Like [`check`], and shows `watch` each row as it passes.
+pub(crate) fn check_watching(
+    input: &Input,
+    options: &Options,
+    mut watch: impl FnMut(&Row) + Send,
+) -> Result<Report, Error> {
+    read(input, Rows::Passing, options, |item| {
         if let Item::Row(row, _) = item {
             watch(row);
         }
@@ -112,6 +128,7 @@ pub fn check_watching(input: &Input, options: &Options, mut watch: impl FnMut(&R
 
 fn read(
     input: &Input,
+    rows: Rows,
     options: &Options,
     mut watch: impl FnMut(&Item<shape::Shape>) -> Result<(), Error> + Send,
 ) -> Result<Report, Error> {
@@ -122,6 +139,7 @@ fn read(
     reader.set_encodings(input.named, input.actual);
     log::scan(
         input,
+        rows,
         |row| shape::check(row, options.host),
         |item| {
             watch(&item)?;

@@ -80,7 +80,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         id: format!("session-{}", uuid::Uuid::new_v4()),
         now: jiff::Timestamp::now().as_millisecond(),
     };
-    let mut edit = Edit::read(&source, context.host)?;
+    let mut edit = Edit::read_some(&source, context.host, request.cut.needed_rows())?;
     let forked = fork(&mut edit.log, &edit.report, &request, &edit.options).map_err(|refusal| match refusal {
         Refusal::Damaged(_) => anyhow!(
             writing::decline_unsound(&edit.report, &source, context).unwrap_or_else(|| Declined(refusal.to_string()))
@@ -93,6 +93,8 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         (Some(path), _) => Some(edit.commit_to(path)?),
         (None, store) => store.as_ref().map(|store| edit.commit_into(store)).transpose()?,
     };
+    // The process ends sooner than the rows could be freed one by one.
+    std::mem::forget(edit);
     if let Some(committed) = &committed {
         writing::refresh_cache(committed);
         term::hint(format!("{} {}", paint(GREEN, "forked:"), writing::describe(committed)));

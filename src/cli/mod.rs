@@ -28,7 +28,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand, ValueEnum};
 use context::Context;
 use dsh_session::check::Host;
-use dsh_session::store;
+use dsh_session::{log, store};
 
 const EXIT_STATUS: &str = "Exit status: 0 fine; 1 errors found or left, or nothing to recover; \
     2 bad usage, an I/O failure, or no logs found; 3 the session is in use.";
@@ -99,25 +99,34 @@ impl From<Status> for ExitCode {
 
 impl From<&anyhow::Error> for Status {
     fn from(error: &anyhow::Error) -> Self {
+        let is_limit = |cause: &log::Error| matches!(cause, log::Error::Limit(_));
         match error.downcast_ref() {
             Some(store::Error::InUse(_)) => Self::InUse,
-            Some(store::Error::Unsound(_) | store::Error::Log { cause: dsh_session::log::Error::Limit(_), .. }) => {
-                Self::Faults
-            }
-            _ if error.is::<writing::Declined>() => Self::Faults,
+            Some(store::Error::Unsound(_)) => Self::Faults,
+            Some(store::Error::Log { cause, .. }) if is_limit(cause) => Self::Faults,
+            _ if error.is::<writing::Declined>() || error.downcast_ref().is_some_and(is_limit) => Self::Faults,
             _ => Self::Failure,
         }
     }
 }
 
 pub fn run() -> Status {
-    // With this thread outside the pool, the memory that it frees during an edit would not be used again.
-    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    set_up_threads();
     let status = dispatch(Cli::parse()).unwrap_or_else(|error| {
         term::error(&error);
         Status::from(&error)
     });
     if term::has_failed() { status.max(Status::Failure) } else { status }
+}
+
+fn set_up_threads() {
+    // With this thread outside the pool, the memory that it frees during an edit would not be used again.
+    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    // Huge pages save a tenth of the time, but cost each thread 10 MB.
+    #[cfg(target_os = "linux")]
+    if rayon::current_num_threads() > 2 {
+        let _ = rustix::thread::disable_transparent_huge_pages(true);
+    }
 }
 
 fn dispatch(cli: Cli) -> anyhow::Result<Status> {

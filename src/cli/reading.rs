@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use dsh_session::check::{Finding, Host, Options, Report, Rule};
-use dsh_session::log::{self, Header, Input, Item, Log, Row};
+use dsh_session::log::{self, Header, Input, Item, Log, Row, Rows};
 use dsh_session::replay::{Outline, Turn};
 use dsh_session::store::Source;
 use serde::Serialize;
@@ -149,7 +149,7 @@ impl Reading {
         };
         match (&self.upgraded, &self.input) {
             (Some(log), _) => drop(log.rows.iter().try_for_each(|row| take(row, prepare(row)))),
-            (None, Some(input)) => log::scan(input, &prepare, |item| match item {
+            (None, Some(input)) => log::scan(input, Rows::Passing, &prepare, |item| match item {
                 Item::Row(row, prepared) => take(&row, prepared),
                 _ => Ok(()),
             })?,

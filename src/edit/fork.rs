@@ -15,6 +15,29 @@ pub enum Cut {
     AfterSeq(u64),
 }
 
+impl Cut {
+    /// Tells, row by row, which ones [`fork`] needs: all up to the end of the first turn with a prompt that
+    /// starts at the cut or after it, and then only choices of a preset.
+    pub fn needed_rows(self) -> impl FnMut(&Row) -> bool {
+        let (mut is_past_cut, mut has_started, mut has_prompt, mut is_done) = (false, false, false, false);
+        move |row| {
+            let is_needed = !is_done || row.kind == Kind::PresetSelected;
+            is_past_cut |= match self {
+                Self::BeforeTurn(turn) => row.kind == Kind::TurnStart && row.data().get("turn").count() == Some(turn),
+                Self::BeforeLastTurn => false,
+                Self::AfterSeq(seq) => row.seq == Some(seq),
+            };
+            match row.kind {
+                Kind::TurnStart => (has_started, has_prompt) = (is_past_cut, false),
+                Kind::UserMessage => has_prompt |= has_started && !row.is_replacement(),
+                Kind::TurnEnd => (is_done, has_started) = (is_done || has_prompt, false),
+                _ => {}
+            }
+            is_needed
+        }
+    }
+}
+
 /// The prompt that the fork starts with.
 #[derive(Clone, Debug)]
 pub enum NextPrompt {
@@ -61,7 +84,7 @@ pub enum Refusal {
     Log(#[from] Error),
 }
 
-/// Turns `log`, whose check is `source`, into its fork.
+/// Turns `log`, whose check is `source`, into its fork. It may hold [only some rows](Cut::needed_rows).
 pub fn fork(log: &mut Log, source: &Report, request: &Request, options: &Options) -> Result<Fork, Refusal> {
     let outline = &source.state.outline;
     let damaged = |finding: &Finding| Refusal::Damaged(Box::new(finding.clone()));

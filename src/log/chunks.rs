@@ -7,6 +7,7 @@ use zstd::zstd_safe::DCtx;
 use super::decode::{self, Careful, Progress};
 use super::frames::{self, Damage, DamageCause, Frames, Span};
 use super::input::Window;
+use super::json::Batch;
 use super::{Encoding, Error, Input};
 
 /// Small enough to stay in the processor's cache from decoding to checking.
@@ -23,13 +24,13 @@ pub(super) enum Mark {
 
 #[derive(Default)]
 pub(super) struct Chunk {
-    pub text: Vec<u8>,
+    pub batch: Batch,
     pub marks: Vec<(usize, Mark)>,
 }
 
 impl Chunk {
     fn mark(&mut self, mark: Mark) {
-        self.marks.push((self.text.len(), mark));
+        self.marks.push((self.batch.text.len(), mark));
     }
 
     /// Marks damage. Returns a decoder for what is left of it, unless it was restored whole.
@@ -42,7 +43,7 @@ impl Chunk {
         let restored = decode::with_new_header(window, bytes.clone())?;
         let cause = if restored.is_some() { DamageCause::Header } else { frames::diagnose(window, &bytes)? };
         self.mark(Mark::Damage(Damage { bytes: bytes.clone(), cause, host_tail }));
-        self.text.extend(restored.iter().flatten());
+        self.batch.text.extend(restored.iter().flatten());
         Ok(restored.is_none().then(|| Careful::new(bytes)))
     }
 }
@@ -57,10 +58,10 @@ impl Job {
     pub fn run(self, decoder: &mut DCtx, window: &mut Window, chunk: &mut Chunk) -> Result<(), Error> {
         let Self::Decode(frames) = self else { return Ok(()) };
         for bytes in frames {
-            if decode::whole(decoder, window.get(bytes.start, bytes.end - bytes.start)?, &mut chunk.text) {
+            if decode::whole(decoder, window.get(bytes.start, bytes.end - bytes.start)?, &mut chunk.batch.text) {
                 chunk.mark(Mark::FrameEnd(bytes));
             } else if let Some(mut careful) = chunk.begin_damage(window, bytes, None)? {
-                careful.fill(window, &mut chunk.text, usize::MAX)?;
+                careful.fill(window, &mut chunk.batch.text, usize::MAX)?;
             }
         }
         Ok(())
@@ -83,13 +84,13 @@ impl<'a> Jobs<'a> {
 
     /// Starts the next chunk, doing the part that has to be done in order.
     pub fn next(&mut self, chunk: &mut Chunk) -> Result<Option<Job>, Error> {
-        chunk.text.clear();
+        chunk.batch.clear();
         let input = self.frames.window.input;
         if input.actual == Encoding::Plain {
             let bytes = self.plain_at..input.size().min(self.plain_at + CHUNK_BYTES as u64);
             self.plain_at = bytes.end;
-            input.read(bytes, &mut chunk.text)?;
-            return Ok((!chunk.text.is_empty()).then_some(Job::Nothing));
+            input.read(bytes, &mut chunk.batch.text)?;
+            return Ok((!chunk.batch.text.is_empty()).then_some(Job::Nothing));
         }
         if self.streaming.is_none() {
             let frames = self.small_frames()?;
@@ -109,7 +110,7 @@ impl<'a> Jobs<'a> {
             };
         }
         if let Some((mut careful, whole)) = self.streaming.take() {
-            match (careful.fill(&mut self.frames.window, &mut chunk.text, CHUNK_BYTES)?, whole) {
+            match (careful.fill(&mut self.frames.window, &mut chunk.batch.text, CHUNK_BYTES)?, whole) {
                 (Progress::More, whole) => self.streaming = Some((careful, whole)),
                 (Progress::Done, Some(bytes)) => chunk.mark(Mark::FrameEnd(bytes)),
                 (_, Some(bytes)) => {

@@ -20,7 +20,7 @@ impl Header {
     pub fn of(row: &Row) -> Option<Self> {
         let json = row.json();
         let is_header = json.get("type").is("session") || json.has("version") && json.has("createdAt");
-        is_header.then(|| Self(row.clone()))
+        is_header.then(|| Self(row.detached()))
     }
 
     pub fn get(&self, name: &str) -> Json<'_> {

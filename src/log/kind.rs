@@ -15,10 +15,15 @@ macro_rules! vocabulary {
 
         impl Kind {
             pub fn of(name: &str) -> Self {
+                Self::spelled(name.as_bytes())
+            }
+
+            pub(super) fn spelled(name: &[u8]) -> Self {
+                let is_among = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
                 match name {
-                    $($name => Self::$variant,)*
-                    _ if RECORDS.contains(&name) => Self::Record,
-                    _ if LATER.contains(&name) => Self::Later,
+                    $(_ if name == $name.as_bytes() => Self::$variant,)*
+                    _ if is_among(RECORDS) => Self::Record,
+                    _ if is_among(LATER) => Self::Later,
                     _ => Self::Unknown,
                 }
             }

@@ -2,12 +2,13 @@
 //! the lines that span chunks wait for the serial part.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::chunks::{Chunk, Mark};
 use super::frames::{Damage, DamageCause};
-use super::json::Failure;
+use super::json::{Batch, Failure};
 use super::junk::{self, Junk};
-use super::{Document, Error, MAX_ROW_BYTES, Origin, Row};
+use super::{Document, Error, MAX_ROW_BYTES, Origin, Row, Rows};
 
 /// Bounds what a worker holds when a chunk is made of tiny rows.
 const ROWS_PER_CHUNK: usize = 8_000;
@@ -29,30 +30,47 @@ pub enum Item<T> {
     Damage(Damage),
 }
 
-fn parse(line: &[u8]) -> Result<Option<Row>, Error> {
-    match Document::parse(line) {
-        Ok(document) => Ok(Some(Row::of(document)).filter(junk::is_row)),
-        Err(Failure::Syntax(_)) => Ok(None),
+/// `None` for a line that is not JSON.
+fn if_json<T>(parsed: Result<T, Failure>) -> Result<Option<T>, Error> {
+    match parsed {
         Err(Failure::TooManyNodes) => Err(Error::ROW_TOO_LARGE),
+        parsed => Ok(parsed.ok()),
     }
 }
 
-/// A row of a chunk that is parsed already, with its line feed.
-pub(super) struct Parsed<T>(Range<usize>, Row, T);
+fn row_of(document: Document) -> Option<Row> {
+    Some(Row::of(document)).filter(junk::is_row)
+}
 
-pub(super) fn parse_chunk<T>(chunk: &Chunk, prepare: &impl Fn(&Row) -> T) -> Result<Vec<Parsed<T>>, Error> {
-    let mut ends = memchr::memchr_iter(b'\n', &chunk.text).take(ROWS_PER_CHUNK);
-    let mut rows = Vec::new();
-    // The first line may have begun in the previous chunk.
-    let Some(mut previous) = ends.next() else { return Ok(rows) };
-    for end in ends {
-        if let Some(row) = parse(&chunk.text[previous + 1..end])? {
-            let prepared = prepare(&row);
-            rows.push(Parsed(previous + 1..end + 1, row, prepared));
+/// A chunk whose whole lines are parsed.
+pub(super) struct Parsed<T> {
+    batch: Arc<Batch>,
+    marks: Vec<(usize, Mark)>,
+    /// Each with its bytes, the line feed included.
+    rows: Vec<(Range<usize>, Row, T)>,
+}
+
+pub(super) fn parse_chunk<T>(chunk: Chunk, rows: Rows, prepare: &impl Fn(&Row) -> T) -> Result<Parsed<T>, Error> {
+    let Chunk { mut batch, marks } = chunk;
+    let (mut extents, mut start) = (Vec::new(), 0);
+    for _ in 0..ROWS_PER_CHUNK {
+        let Some(end) = memchr::memchr(b'\n', &batch.text[start..]).map(|length| start + length) else { break };
+        // The first line may have begun in the previous chunk.
+        if start > 0 {
+            extents.extend(if_json(batch.parse(start..end))?.map(|extent| (start..end + 1, extent)));
         }
-        previous = end;
+        start = end + 1;
     }
-    Ok(rows)
+    let batch = Arc::new(batch);
+    let finish = |(bytes, extent)| {
+        let document = Document::within(&batch, extent);
+        let row = row_of(if rows == Rows::Kept { document.detached() } else { document })?;
+        let prepared = prepare(&row);
+        Some((bytes, row, prepared))
+    };
+    let mut rows = Vec::with_capacity(extents.len());
+    rows.extend(extents.into_iter().filter_map(finish));
+    Ok(Parsed { batch, marks, rows })
 }
 
 /// The serial part: numbers the lines, joins those that span chunks, and gathers junk.
@@ -72,19 +90,21 @@ impl<'a, T, P: Fn(&Row) -> T> Lines<'a, T, P> {
         Self { prepare, emit, count: 0, pending: Vec::new(), line_start: 0, junk_lines: 0 }
     }
 
-    pub fn push(&mut self, chunk: &mut Chunk, rows: Vec<Parsed<T>>) -> Result<(), Error> {
+    /// Returns the chunk's memory for the next one, unless a row still needs it.
+    pub fn push(&mut self, Parsed { batch, mut marks, rows }: Parsed<T>) -> Result<Option<Chunk>, Error> {
         let (mut rows, mut at) = (rows.into_iter().peekable(), 0);
-        let marks = chunk.marks.drain(..).map(|(offset, mark)| (offset, Some(mark)));
-        for (offset, mark) in marks.chain([(chunk.text.len(), None)]) {
-            while let Some(Parsed(bytes, row, prepared)) = rows.next_if(|Parsed(bytes, ..)| bytes.end <= offset) {
+        for (offset, mark) in
+            marks.drain(..).map(|(offset, mark)| (offset, Some(mark))).chain([(batch.text.len(), None)])
+        {
+            while let Some((bytes, row, prepared)) = rows.next_if(|(bytes, ..)| bytes.end <= offset) {
                 // A mark inside a line sends the line the slow way.
                 if bytes.start >= at {
-                    self.text(&chunk.text[at..bytes.start])?;
+                    self.text(&batch.text[at..bytes.start])?;
                     self.row(row, prepared)?;
                     at = bytes.end;
                 }
             }
-            self.text(&chunk.text[at..offset])?;
+            self.text(&batch.text[at..offset])?;
             at = offset;
             match mark {
                 Some(Mark::FrameEnd(bytes)) => {
@@ -105,7 +125,7 @@ impl<'a, T, P: Fn(&Row) -> T> Lines<'a, T, P> {
                 None => {}
             }
         }
-        Ok(())
+        Ok(Arc::into_inner(batch).map(|batch| Chunk { batch, marks }))
     }
 
     pub fn finish(&mut self) -> Result<(), Error> {
@@ -126,7 +146,7 @@ impl<'a, T, P: Fn(&Row) -> T> Lines<'a, T, P> {
                 break;
             }
             let line = &self.pending[self.line_start..self.pending.len() - 1];
-            if let Some(row) = if line.is_empty() { None } else { parse(line)? } {
+            if let Some(row) = if line.is_empty() { None } else { if_json(Document::parse(line))?.and_then(row_of) } {
                 self.pending.truncate(self.line_start);
                 let prepared = (self.prepare)(&row);
                 self.row(row, prepared)?;

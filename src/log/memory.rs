@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{DamageCause, Error, Header, Input, Item, Row, scan};
+use super::{DamageCause, Error, Header, Input, Item, Row, Rows, scan};
 
 #[derive(Clone, Debug, Default)]
 pub struct Log {
@@ -46,7 +46,7 @@ impl Log {
     /// Reads every complete row, and passes over whatever else the input holds.
     pub fn read(input: &Input) -> Result<Self, Error> {
         let mut log = Self::default();
-        scan(input, |_| (), |item| log.take(&item, input))?;
+        scan(input, Rows::Kept, |_| (), |item| log.take(&item, input))?;
         Ok(log)
     }
 
@@ -57,6 +57,7 @@ impl Log {
         let mut read = |input| {
             scan(
                 input,
+                Rows::Passing,
                 |_| (),
                 |item| match item {
                     Item::Row(row, ()) => {
@@ -86,7 +87,7 @@ impl Log {
                     self.header = Some(header);
                     self.frame_start = None;
                 } else {
-                    self.rows.push(row.clone());
+                    self.rows.push(row.detached());
                     self.originals += 1;
                     self.footprint += row.footprint() as u64;
                 }

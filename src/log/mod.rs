@@ -29,7 +29,7 @@ pub use memory::Log;
 pub(crate) use numbering::Numbering;
 pub use producers::producer_kind;
 pub use row::{Origin, Row, event, message_event, text_block};
-pub use scan::scan;
+pub use scan::{Rows, scan};
 
 /// The longest row, and the longest stretch of text without one.
 const MAX_ROW_BYTES: usize = 128 << 20;

@@ -30,7 +30,7 @@ pub struct Row {
 impl Row {
     pub(super) fn of(document: Document) -> Self {
         let ([name, seq, time, data], _) = document.root().pick(["type", "seq", "time", "data"]);
-        let (kind, seq, time) = (Kind::of(&name.text()), seq.count(), time.integer());
+        let (kind, seq, time) = (Kind::spelled(&name.spelling()), seq.count(), time.integer());
         let message = match kind {
             Kind::UserMessage => data,
             kind if kind.is_message() => data.get("message"),
@@ -55,6 +55,12 @@ impl Row {
     /// This row with other content, and the same origin.
     pub fn rewritten(&self, bytes: &[u8]) -> Result<Self, Error> {
         Ok(Self { origin: self.origin, ..Self::from_bytes(bytes)? })
+    }
+
+    /// The row to keep. One that a scan lends may hold on to all the text that was read with it.
+    pub fn detached(&self) -> Self {
+        let (data, message) = (self.data.clone(), self.message.clone());
+        Self { document: self.document.detached(), data, message, ..*self }
     }
 
     /// This row as a line of the file, whatever it was before.

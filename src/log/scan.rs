@@ -19,10 +19,20 @@ const STORED_BYTES_PER_WORKER: u64 = 128 << 10;
 /// How many chunks may wait for their turn before the workers do.
 const MAX_WAITING: usize = 4;
 
+/// What the fold does with its rows. Either works for any fold; the right one saves time and memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// They share the text that they were read with.
+    Passing,
+    /// Each is [detached](Row::detached) in advance, in parallel.
+    Kept,
+}
+
 /// Calls `prepare` on each row, in parallel, and `fold` on each item, in file order.
 /// The fold ends the scan early by returning [`Error::Stopped`].
 pub fn scan<T: Send, P>(
     input: &Input,
+    rows: Rows,
     prepare: P,
     mut fold: impl FnMut(Item<T>) -> Result<(), Error> + Send,
 ) -> Result<(), Error>
@@ -31,6 +41,7 @@ where
 {
     let shared = Shared {
         input,
+        rows,
         prepare: &prepare,
         source: Mutex::new((Jobs::new(input), 0)),
         queue: Mutex::new(Queue { ready: BTreeMap::new(), turn: 0, spare: Vec::new(), has_ended: false }),
@@ -58,6 +69,7 @@ where
 
 struct Shared<'a, T, P> {
     input: &'a Input,
+    rows: Rows,
     prepare: &'a P,
     /// The jobs, and how many were taken.
     source: Mutex<(Jobs<'a>, u64)>,
@@ -66,11 +78,9 @@ struct Shared<'a, T, P> {
     sink: Mutex<Sink<'a, T, P>>,
 }
 
-type Rows<T> = Result<Vec<Parsed<T>>, Error>;
-
 struct Queue<T> {
-    /// By the number of their job.
-    ready: BTreeMap<u64, (Chunk, Rows<T>)>,
+    /// By the number of their job, each with the length of its text.
+    ready: BTreeMap<u64, Result<(usize, Parsed<T>), Error>>,
     /// The job that is being folded, or is next.
     turn: u64,
     spare: Vec<Chunk>,
@@ -93,10 +103,10 @@ impl<T, P: Fn(&Row) -> T> Shared<'_, T, P> {
                 *taken += 1;
                 (job, *taken - 1)
             };
-            let rows = job
+            let parsed = job
                 .and_then(|job| job.run(&mut decoder, &mut window, &mut chunk))
-                .and_then(|()| lines::parse_chunk(&chunk, self.prepare));
-            lock(&self.queue).ready.insert(number, (chunk, rows));
+                .and_then(|()| Ok((chunk.batch.text.len(), lines::parse_chunk(chunk, self.rows, self.prepare)?)));
+            lock(&self.queue).ready.insert(number, parsed);
             self.fold_what_is_due();
         }
     }
@@ -111,18 +121,17 @@ impl<T, P: Fn(&Row) -> T> Shared<'_, T, P> {
     fn fold_what_is_due(&self) {
         let take_due = |queue: &mut Queue<T>| queue.ready.remove(&queue.turn).filter(|_| !queue.has_ended);
         let mut queue = lock(&self.queue);
-        while let Some((mut chunk, rows)) = take_due(&mut queue) {
+        while let Some(parsed) = take_due(&mut queue) {
             drop(queue);
             let sink = &mut *lock(&self.sink);
-            sink.text_bytes += chunk.text.len() as u64;
-            sink.outcome = if sink.text_bytes > super::max_text_bytes(self.input) {
-                Err(Error::EXPANDS_TOO_FAR)
-            } else {
-                rows.and_then(|rows| sink.lines.push(&mut chunk, rows))
-            };
+            let folded = parsed.and_then(|(length, parsed)| {
+                sink.text_bytes += length as u64;
+                let is_bomb = sink.text_bytes > super::max_text_bytes(self.input);
+                if is_bomb { Err(Error::EXPANDS_TOO_FAR) } else { sink.lines.push(parsed) }
+            });
             queue = lock(&self.queue);
+            sink.outcome = folded.map(|spare| queue.spare.extend(spare));
             (queue.turn, queue.has_ended) = (queue.turn + 1, sink.outcome.is_err());
-            queue.spare.push(chunk);
             self.turn_passed.notify_all();
         }
     }

@@ -10,7 +10,7 @@ use super::layout::has_log_ending;
 use super::source::{header_of, options_for};
 use super::{At, Error, Generation, Lock, Source, Store, backup, folder_of, is_same_file};
 use crate::check::{self, Host, Options, Report};
-use crate::log::{Encoding, Header, Input, Log};
+use crate::log::{Encoding, Header, Input, Log, Row};
 
 /// A log that is open for an edit. The planners work on `log`; nothing is written until a commit.
 #[derive(Debug)]
@@ -34,10 +34,15 @@ pub struct Committed {
 impl Edit {
     /// Reads a log without locking it, for a preview or a copy.
     pub fn read(source: &Source, host: Host) -> Result<Self, Error> {
+        Self::read_some(source, host, |_| true)
+    }
+
+    /// Checks all of a log, and keeps only the `wanted` rows. Such an edit can only become a new file.
+    pub fn read_some(source: &Source, host: Host, wanted: impl FnMut(&Row) -> bool + Send) -> Result<Self, Error> {
         let label = PathBuf::from(source.label());
         let options = source.path().map_or(Options { host, ..Options::default() }, |path| options_for(path, host));
         let input = source.open().at(&label)?;
-        let (log, report) = check::check_and_keep(&input, &options).at(&label)?;
+        let (log, report) = check::check_and_keep_some(&input, &options, wanted).at(&label)?;
         Ok(Self { log, report, options, input, held: None })
     }
 

@@ -32,7 +32,7 @@ impl Dispatches {
         let id = cx.data.get("subCallId");
         if cx.row.kind == Kind::DispatchStart {
             let new_id = self.start(cx);
-            return self.waiting.entry(id.digest()).or_default().push((cx.row.clone(), new_id));
+            return self.waiting.entry(id.digest()).or_default().push((cx.row.detached(), new_id));
         }
         let mut starts = self.waiting.remove(&id.digest()).unwrap_or_default();
         let Some(last) = starts.len().checked_sub(1) else {

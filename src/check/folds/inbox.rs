@@ -66,6 +66,7 @@ impl Queues {
         });
         self.remove(splice);
         let (mut inserted, mut faults) = (Vec::new(), std::mem::take(&mut cx.shape.if_queued).into_iter().peekable());
+        let row = cx.row.detached();
         for (index, message) in cx.data.get("inserted").items().enumerate() {
             let id = message.get("id").identity().filter(|_| message.is_object());
             if let Some(count) = id.map(|id| self.ids.entry(id).or_default()) {
@@ -81,7 +82,7 @@ impl Queues {
             let faults = std::iter::from_fn(|| faults.next_if(|(of, _)| *of == index))
                 .map(|(_, fault)| fault.at(cx.place))
                 .collect();
-            inserted.push(Queued { row: cx.row.clone(), index, place: cx.place, id, faults });
+            inserted.push(Queued { row: row.clone(), index, place: cx.place, id, faults });
         }
         self.inbox.apply(Splice { removed: 0, ..splice }, inserted);
     }

@@ -19,7 +19,7 @@ pub(super) fn check(cx: &mut Visit, host: Host, is_idle: bool) -> bool {
     let (outline, forged) =
         (cx.outline, |fault: &str| Finding::new(Rule::RecoveryInvalid, format!("a recovered reply {fault}")));
     if !cx.data.has("recovery") {
-        if cx.data.at("recoveredBy.tool").is("dsh-session")
+        if cx.data.get("recoveredBy").get("tool").is("dsh-session")
             && let Err(fault) = portable(cx, outline)
         {
             cx.report(

@@ -77,12 +77,12 @@ fn flaw(block: Json, role: &str) -> Option<Flaw> {
         });
     }
     let kind = block.get("type");
-    let name = kind.text();
+    let name = kind.spelling();
     let needed: &[&str] = match &*name {
-        "text" | "reasoning" => &["text"],
-        "tool-call" => &["name", "arguments"],
-        "tool-result" => return wrapper(block),
-        "tool-addition" | "tool-removal" => return tool_change(block, role),
+        b"text" | b"reasoning" => &["text"],
+        b"tool-call" => &["name", "arguments"],
+        b"tool-result" => return wrapper(block),
+        b"tool-addition" | b"tool-removal" => return tool_change(block, role),
         _ => &[],
     };
     if let Some(member) = needed.iter().find(|member| !block.get(member).is_string()) {
@@ -96,19 +96,19 @@ fn flaw(block: Json, role: &str) -> Option<Flaw> {
         let effect = unless_system(if value.is_nullish() { Effect::CannotResume } else { Effect::Risk });
         return Some(Flaw::new(
             effect,
-            format!("a {name} block whose {member} is not a string"),
+            format!("a {} block whose {member} is not a string", kind.text()),
             [Draft::from(block).with(member, filler)],
         ));
     }
-    let attachment = block.get("attachment");
+    let attachment = || block.get("attachment");
     let (is_sendable, is_admitted) = match &*name {
-        "text" => return None,
-        "reasoning" => (!matches!(role, "system" | "developer"), true),
-        "tool-call" => {
+        b"text" => return None,
+        b"reasoning" => (!matches!(role, "system" | "developer"), true),
+        b"tool-call" => {
             (!matches!(role, "system" | "developer"), block.get("id").is_name() && block.get("name").is_name())
         }
-        "image" => (matches!(role, "user" | "tool") && is_image(attachment), is_image(attachment)),
-        "file" => (attachment.is_object(), true),
+        b"image" => (matches!(role, "user" | "tool") && is_image(attachment()), is_image(attachment())),
+        b"file" => (attachment().is_object(), true),
         _ => (false, kind.is_name()),
     };
     let effect = if is_admitted { Effect::CannotResume } else { unless_system(Effect::CannotResume) };

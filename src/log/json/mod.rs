@@ -4,6 +4,7 @@
 //! member is an absent value, as in JavaScript. A [`Draft`] is JSON being written.
 
 mod digest;
+mod document;
 mod draft;
 mod parse;
 mod skip;
@@ -12,12 +13,12 @@ mod tests;
 mod text;
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 use std::ops::Range;
-use std::sync::Arc;
 
 pub use digest::Digest;
+pub use document::Document;
+pub(super) use document::{Batch, Bookmark};
 pub use draft::Draft;
 pub(crate) use draft::object;
 pub use parse::Failure;
@@ -25,74 +26,6 @@ use parse::{Node, Parser};
 pub use text::is_blank;
 
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
-
-/// A valid JSON text with its index. Clones share both.
-#[derive(Clone, Debug)]
-pub struct Document {
-    text: Arc<[u8]>,
-    tape: Arc<[Node]>,
-    has_surrogate_escape: bool,
-}
-
-impl Document {
-    pub fn parse(text: &[u8]) -> Result<Self, Failure> {
-        let document = Self::parse_prefix(text)?;
-        if document.text.len() == text.len() { Ok(document) } else { Err(Failure::Syntax(document.text.len())) }
-    }
-
-    /// Parses the value that `text` starts with, and ignores what follows.
-    pub fn parse_prefix(text: &[u8]) -> Result<Self, Failure> {
-        thread_local!(static TAPE: RefCell<Vec<Node>> = const { RefCell::new(Vec::new()) });
-        TAPE.with_borrow_mut(|tape| {
-            let mut parser = Parser::new(text);
-            let end = parser.value(tape)?;
-            Ok(Self {
-                text: text[..end].into(),
-                tape: tape[..].into(),
-                has_surrogate_escape: parser.has_surrogate_escape,
-            })
-        })
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.text
-    }
-
-    /// The bytes that it takes in memory.
-    pub(super) fn footprint(&self) -> usize {
-        self.text.len() + size_of_val(&*self.tape)
-    }
-
-    #[inline]
-    pub fn root(&self) -> Json<'_> {
-        Json { text: &self.text, start: self.tape[0].start, end: self.tape[0].end, inner: &self.tape[1..] }
-    }
-
-    /// The value at one of this document's bookmarks.
-    #[inline]
-    pub(super) fn at(&self, Bookmark { start, end, inner }: &Bookmark) -> Json<'_> {
-        let text: &[u8] = if start == end { &[] } else { &self.text };
-        Json { text, start: *start, end: *end, inner: &self.tape[inner.start as usize..inner.end as usize] }
-    }
-
-    pub(super) fn bookmark(&self, value: Json) -> Bookmark {
-        let first = value.inner.first().and_then(|node| self.tape.element_offset(node)).unwrap_or(0) as u32;
-        Bookmark { start: value.start, end: value.end, inner: first..first + value.inner.len() as u32 }
-    }
-
-    /// False means that no string here can hold a lone surrogate.
-    pub fn has_surrogate_escape(&self) -> bool {
-        self.has_surrogate_escape
-    }
-}
-
-/// Where a value is in its document, to be kept beside it.
-#[derive(Clone, Debug)]
-pub(super) struct Bookmark {
-    start: u32,
-    end: u32,
-    inner: Range<u32>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -205,6 +138,12 @@ impl<'a> Json<'a> {
     /// A string's text; empty for any other value.
     pub fn text(self) -> Cow<'a, str> {
         text::decode(self.literal())
+    }
+
+    /// The bytes that all equal strings share, which for plain ASCII are its text. Empty for any other value.
+    #[inline]
+    pub(crate) fn spelling(self) -> Cow<'a, [u8]> {
+        text::canonical(self.literal())
     }
 
     /// A string's exact UTF-16 code units; none for any other value.

@@ -60,9 +60,9 @@ impl<'a> Parser<'a> {
         Self { text, escaped_strings: 0, has_surrogate_escape: false }
     }
 
-    /// Parses the first value into `tape`, and returns the offset after it and any white space.
+    /// Appends the first value to `tape`, and returns the offset after it and any white space.
     pub fn value(&mut self, tape: &mut Vec<Node>) -> Result<usize, Failure> {
-        tape.clear();
+        let limit = tape.len() + MAX_NODES;
         let (mut open, mut in_object, mut at) = (NO_PARENT, false, 0);
         loop {
             let mut key = Key::default();
@@ -72,7 +72,7 @@ impl<'a> Parser<'a> {
             }
             let (start, first) = (at as u32, self.byte(at));
             if first == b'{' || first == b'[' {
-                push(tape, Node { key, start, end: 0, inner: open })?;
+                push(tape, limit, Node { key, start, end: 0, inner: open })?;
                 (open, in_object) = (tape.len() as u32 - 1, first == b'{');
                 at = self.skip_space(at + 1);
                 if self.byte(at) != closer(in_object) {
@@ -80,7 +80,7 @@ impl<'a> Parser<'a> {
                 }
             } else if in_object || open == NO_PARENT {
                 at = self.scalar(at)?;
-                push(tape, Node { key, start, end: at as u32, inner: 0 })?;
+                push(tape, limit, Node { key, start, end: at as u32, inner: 0 })?;
             } else {
                 at = self.scalars_in_array(at)?;
             }
@@ -219,8 +219,8 @@ fn closer(in_object: bool) -> u8 {
 }
 
 #[inline(always)]
-fn push(tape: &mut Vec<Node>, node: Node) -> Result<(), Failure> {
-    if tape.len() == MAX_NODES {
+fn push(tape: &mut Vec<Node>, limit: usize, node: Node) -> Result<(), Failure> {
+    if tape.len() == limit {
         return Err(Failure::TooManyNodes);
     }
     tape.push(node);

@@ -14,38 +14,50 @@ fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
-/// The code units of a valid string literal, given without its quotes.
+/// Cuts a valid string literal, given without its quotes, into runs of plain text, each with the
+/// code unit of the escape that follows it.
+fn runs(literal: &str) -> impl Iterator<Item = (&str, Option<u16>)> {
+    let mut rest = Some(literal);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some(at) = memchr::memchr(b'\\', text.as_bytes()) else { return Some((text, None)) };
+        let (unit, length) = match text.as_bytes()[at + 1] {
+            b'u' => (u16::from_str_radix(&text[at + 2..at + 6], 16).unwrap_or(0xfffd), 6),
+            b'b' => (8, 2),
+            b't' => (9, 2),
+            b'n' => (10, 2),
+            b'f' => (12, 2),
+            b'r' => (13, 2),
+            itself => (itself.into(), 2),
+        };
+        rest = Some(&text[at + length..]);
+        Some((&text[..at], Some(unit)))
+    })
+}
+
 pub(super) fn units(literal: &[u8], out: &mut Vec<u16>) {
     if is_plain_ascii(literal) {
         return out.extend(literal.iter().map(|&byte| u16::from(byte)));
     }
-    let text = lossy(literal);
-    let mut rest = &*text;
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        out.extend(plain.encode_utf16());
-        let (unit, length) = match escape.as_bytes()[0] {
-            b'u' => (u16::from_str_radix(&escape[1..5], 16).unwrap_or(0xfffd), 5),
-            b'b' => (8, 1),
-            b't' => (9, 1),
-            b'n' => (10, 1),
-            b'f' => (12, 1),
-            b'r' => (13, 1),
-            itself => (itself.into(), 1),
-        };
-        out.push(unit);
-        rest = &escape[length..];
-    }
-    out.extend(rest.encode_utf16());
+    runs(&lossy(literal)).for_each(|(plain, escaped)| out.extend(plain.encode_utf16().chain(escaped)));
 }
 
 /// The literal's text, with U+FFFD for whatever is not Unicode.
 pub(super) fn decode(literal: &[u8]) -> Cow<'_, str> {
+    let text = lossy(literal);
     if !literal.contains(&b'\\') {
-        return lossy(literal);
+        return text;
     }
-    let mut decoded = Vec::with_capacity(literal.len());
-    units(literal, &mut decoded);
-    Cow::Owned(String::from_utf16_lossy(&decoded))
+    let (mut decoded, mut escaped) = (String::with_capacity(text.len()), Vec::new());
+    for (plain, unit) in runs(&text) {
+        // Escapes that directly follow each other may be a surrogate pair.
+        if !plain.is_empty() || unit.is_none() {
+            decoded.extend(char::decode_utf16(escaped.drain(..)).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)));
+        }
+        decoded.push_str(plain);
+        escaped.extend(unit);
+    }
+    Cow::Owned(decoded)
 }
 
 /// The one spelling that all equal literals share.
