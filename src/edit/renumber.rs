@@ -42,7 +42,7 @@ pub(super) fn renumber(rows: &mut [Row]) -> Result<(), Error> {
             .with_min_len(64)
             .filter(|(_, replacements)| !replacements.is_empty())
             .try_for_each(|(row, replacements)| {
-                *row = row.rewritten(&row.json().spliced(replacements))?;
+                row.splice(replacements)?;
                 if row.json().get("sourceEventSeqs").is_null() {
                     *row = row.rewritten(&row.draft().without("sourceEventSeqs").to_bytes())?;
                 }

@@ -1,5 +1,7 @@
 //! One line of a log: its bytes, with lenient accessors. Damaged rows are the ones that fit no type.
 
+use std::ops::Range;
+
 use super::json::Bookmark;
 use super::{Document, Draft, Error, Json, Kind, object};
 
@@ -55,6 +57,17 @@ impl Row {
     /// This row with other content, and the same origin.
     pub fn rewritten(&self, bytes: &[u8]) -> Result<Self, Error> {
         Ok(Self { origin: self.origin, ..Self::from_bytes(bytes)? })
+    }
+
+    /// Replaces values, given by their spans. Most new seqs are as long as the old, and need no new parse.
+    pub(crate) fn splice(&mut self, mut replacements: Vec<(Range<usize>, Draft)>) -> Result<(), Error> {
+        replacements.retain(|(span, value)| !self.document.change_digits(span.clone(), &value.to_bytes()));
+        *self = if replacements.is_empty() {
+            Self { origin: self.origin, ..Self::of(self.document.clone()) }
+        } else {
+            self.rewritten(&self.json().spliced(replacements))?
+        };
+        Ok(())
     }
 
     /// The row to keep. One that a scan lends may hold on to all the text that was read with it.

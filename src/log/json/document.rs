@@ -8,7 +8,7 @@ use super::parse::{Node, Parser};
 use super::{Failure, Json};
 
 /// Text that holds several documents, with their indexes. Sharing it spares a copy of each.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub text: Vec<u8>,
     tape: Vec<Node>,
@@ -98,6 +98,19 @@ impl Document {
         let batch = Batch { text: text[wide(&extent.text)].into(), tape: tape[wide(&extent.tape)].into() };
         let extent = Extent { text: 0..batch.text.len() as u32, tape: 0..batch.tape.len() as u32, ..*extent };
         Self { batch: Arc::new(batch), extent }
+    }
+
+    /// Replaces the value at `span`, if the new one differs in nothing but digits, so that the index still holds.
+    pub(in crate::log) fn change_digits(&mut self, span: Range<usize>, new: &[u8]) -> bool {
+        let old = &self.bytes()[span.clone()];
+        let is_alike =
+            |(old, new): (&u8, &u8)| old == new && *old != b'\\' || old.is_ascii_digit() && new.is_ascii_digit();
+        let fits = old.len() == new.len() && old.iter().zip(new).all(is_alike);
+        if fits {
+            *self = self.detached();
+            Arc::make_mut(&mut self.batch).text[span].copy_from_slice(new);
+        }
+        fits
     }
 
     #[inline]
