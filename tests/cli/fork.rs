@@ -65,6 +65,14 @@ fn retry_queues_the_dropped_prompt_once() {
 }
 
 #[test]
+fn an_early_fork_has_the_parents_latest_title_and_preset() {
+    let later = parent().turn("Three", "3").event("agent-preset/selected", json!({ "agentPreset": "minimal" }));
+    let (child, _) = fork(&later.title("Voyage").turn("Four", "4"), &["--turn", "1", "--retry"]);
+    assert_eq!((title(&child), &child.header["agentPreset"]), (&json!("Voyage (1)"), &json!("minimal")));
+    assert_eq!(queued(&child)[0]["content"][0]["text"], "One");
+}
+
+#[test]
 fn an_edited_prompt_keeps_the_attachments() {
     let parent = Session::read(&testdata("references/session.v4.jsonl"));
     let (child, _) = fork(&parent, &["--turn", "2", "--prompt", "换个问法"]);

@@ -67,6 +67,24 @@ fn rebuilt(json: Json) -> serde_json::Value {
     }
 }
 
+#[test]
+fn what_ends_or_breaks_a_run_is_seen_at_every_place_in_a_block() {
+    let in_text = [r"\n", r"\\", r#"\\\""#, r"\u00e9", r"\u00g9", r"\x", "\n", "\\", r#"",""#, r#"",",",""#, r#"""#];
+    let in_list = [r#"" ,""#, r#"",,""#, r#"",1,""#, r#"",\""#, r#""],[""#, r#""""#];
+    let in_counts = ["0", "01", "", "-1", "1.5", "1e3", r#""a""#, "[]", " 1", "1 1"];
+    for length in 0..140 {
+        let (text, counts) = ("x".repeat(length), format!("{},", 7 + length % 2 * 10) + &"1,".repeat(length / 2));
+        let mut cases = Vec::from(in_counts.map(|odd| format!("[{counts}{odd},{counts}2]")));
+        for odd in in_text.iter().chain(&in_list) {
+            cases.extend([format!(r#""\t{text}{odd}{text}""#), format!(r#"["","{text}{odd}{text}","z"]"#)]);
+        }
+        for case in cases {
+            let ours = Document::parse(case.as_bytes()).ok().map(|document| rebuilt(document.root()));
+            assert_eq!(ours, serde_json::from_str(&case).ok(), "{case}");
+        }
+    }
+}
+
 fn nearly_json() -> impl Strategy<Value = Vec<u8>> {
     let scalar = r#"-?(0|[1-9][0-9]{0,2})(\.[0-9])?([eE][+-]?[0-9])?|true|false|null|"([a-z é😀]|\\[nt"\\/]|\\u(00e9|d83d|DE00)){0,20}""#;
     let json = scalar.prop_recursive(4, 40, 6, |inner| {
