@@ -89,6 +89,7 @@ pub struct Place {
     pub turn: Option<u64>,
 }
 
+/// One fault, or something worth knowing.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub rule: Rule,
@@ -105,7 +106,7 @@ pub struct Fix {
     /// What it does, in plain words.
     pub summary: Cow<'static, str>,
     /// Changes to the finding's own row. Those to other rows are in the report's follow-ups.
-    pub changes: Vec<Change>,
+    pub(crate) changes: Vec<Change>,
 }
 
 /// A place between rows. New rows go there in the order in which they were asked for.
@@ -178,7 +179,7 @@ impl Finding {
         self.fix(Level::Safe, summary, changes)
     }
 
-    pub(super) fn lossy(
+    pub(crate) fn lossy(
         self,
         summary: impl Into<Cow<'static, str>>,
         changes: impl IntoIterator<Item = Change>,

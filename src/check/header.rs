@@ -22,33 +22,45 @@ pub(super) fn is_absolute_somewhere(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', b'/' | b'\\', ..])
 }
 
-pub(super) fn check(header: Option<&Header>, clues: &Clues, options: &Options) -> Vec<Finding> {
+/// The header that the events and the log's place suggest.
+fn likely(clues: &Clues, options: &Options) -> Option<Header> {
     let made_up = || format!("session-{}", Digest::of_bytes(format!("{clues:?}").as_bytes()).uuid());
     let names_a_folder =
         |id: &&String| Row::new(&object! { "id": id.as_str() }).is_ok_and(|row| Header(row).folder().is_some());
-    let likely_id = options.likely_id.iter().chain(&clues.id).find(names_a_folder).cloned().unwrap_or_else(made_up);
-    let likely_cwd = options.likely_cwd.as_deref().or(clues.cwd.as_deref()).filter(|cwd| is_absolute_somewhere(cwd));
-    let created_at = clues.first_time.unwrap_or(0).max(0);
+    let header = object! {
+        "type": "session",
+        "version": VERSION,
+        "id": options.likely_id.iter().chain(&clues.id).find(names_a_folder).cloned().unwrap_or_else(made_up),
+        "createdAt": clues.first_time.unwrap_or(0).max(0),
+        "cwd": options.likely_cwd.as_deref().or(clues.cwd.as_deref()).filter(|cwd| is_absolute_somewhere(cwd)),
+        "isSeeded": clues.is_fork,
+        "delegationDepth": 0,
+    };
+    Row::new(&header).ok().map(Header)
+}
+
+/// For a log whose header gives no version, and whose name in a store gives an older one: the header to read it by.
+pub(super) fn of_older_log(header: Option<&Header>, clues: &Clues, options: &Options) -> Option<Header> {
+    let is_unstated = header.and_then(Header::version).is_none();
+    let version = options.likely_version.filter(|&version| version < VERSION && is_unstated)?;
+    let header = header.cloned().or_else(|| likely(clues, options))?;
+    Row::new(&header.0.draft().with("version", version)).ok().map(Header)
+}
+
+pub(super) fn check(header: Option<&Header>, clues: &Clues, options: &Options) -> Vec<Finding> {
+    let likely = likely(clues, options);
+    let likely = likely.as_ref().map_or_else(Json::default, |likely| likely.0.json());
     let findings = match header {
-        Some(header) => members(header, (&likely_id, likely_cwd, created_at), clues.is_fork, options.host),
-        None => {
-            let header = object! { "type": "session", "version": VERSION, "id": likely_id, "createdAt": created_at, "cwd": likely_cwd, "isSeeded": clues.is_fork, "delegationDepth": 0 };
-            let finding = Finding::new(Rule::HeaderMissing, "the log has no header");
-            vec![finding.lossy(
-                "build one, without the exact creation time, preset or parent",
-                [Change::SetInHeader("", header)],
-            )]
-        }
+        Some(header) => members(header, likely, options.host),
+        None => vec![Finding::new(Rule::HeaderMissing, "the log has no header").lossy(
+            "build one, without the exact creation time, preset or parent",
+            [Change::SetInHeader("", likely.into())],
+        )],
     };
     findings.into_iter().map(|finding| finding.at(Place { line: Some(1), ..Place::default() })).collect()
 }
 
-fn members(
-    header: &Header,
-    (id, cwd, created_at): (&str, Option<&str>, i64),
-    is_fork: bool,
-    host: Host,
-) -> Vec<Finding> {
+fn members(header: &Header, likely: Json, host: Host) -> Vec<Finding> {
     let mut findings = Vec::new();
     let json = header.0.json();
     if let Some((key, _)) = json.members().find(|(key, _)| !key.is_any(&MEMBERS)) {
@@ -63,11 +75,21 @@ fn members(
     let demands: [(&str, bool, Level, Draft); 10] = [
         ("type", header.get("type").is("session"), Level::Safe, "session".into()),
         ("version", header.version() == Some(VERSION), Level::Lossy, VERSION.into()),
-        ("id", header.folder().is_some(), Level::Lossy, id.into()),
-        ("createdAt", header.get("createdAt").count().is_some(), Level::Safe, created_at.into()),
-        ("cwd", !stated_cwd.is_present() || is_absolute_somewhere(&stated_cwd.text()), Level::Lossy, cwd.into()),
+        ("id", header.folder().is_some(), Level::Lossy, likely.get("id").into()),
+        ("createdAt", header.get("createdAt").count().is_some(), Level::Safe, likely.get("createdAt").into()),
+        (
+            "cwd",
+            !stated_cwd.is_present() || is_absolute_somewhere(&stated_cwd.text()),
+            Level::Lossy,
+            likely.get("cwd").into(),
+        ),
         ("parentSession", is_optional_text(header.get("parentSession")), Level::Safe, Draft::ABSENT),
-        ("isSeeded", matches!(header.get("isSeeded").raw(), b"true" | b"false"), Level::Safe, is_fork.into()),
+        (
+            "isSeeded",
+            matches!(header.get("isSeeded").raw(), b"true" | b"false"),
+            Level::Safe,
+            likely.get("isSeeded").into(),
+        ),
         ("origin", !origin.is_present() || origin.is_any(&["subagent", "side"]), Level::Safe, Draft::ABSENT),
         (
             "delegationDepth",

@@ -16,8 +16,10 @@ mod sink;
 
 use rayon::prelude::*;
 
-pub use finding::{Change, Effect, Finding, Fix, FollowUp, Gap, Level, Place, Severity, set_aside_event};
-pub use folds::{State, provenance, route_of};
+pub(crate) use finding::{Change, FollowUp, Gap, set_aside_event};
+pub use finding::{Effect, Finding, Fix, Level, Place, Severity};
+pub use folds::State;
+pub(crate) use folds::{provenance, route_of};
 use reader::Reader;
 pub use rules::{Group, Rule, RuleInfo};
 
@@ -42,14 +44,17 @@ impl Host {
     }
 }
 
+/// How to check a log.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub host: Host,
     /// What the log's place in a store suggests, should its header need rebuilding.
     pub likely_id: Option<String>,
     pub likely_cwd: Option<String>,
+    pub likely_version: Option<u64>,
 }
 
+/// What a check found.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub header: Option<Header>,
@@ -59,7 +64,7 @@ pub struct Report {
     pub events: Option<usize>,
     /// In file order.
     pub findings: Vec<Finding>,
-    pub follow_ups: Vec<FollowUp>,
+    pub(crate) follow_ups: Vec<FollowUp>,
     pub state: State,
 }
 
@@ -75,6 +80,11 @@ impl Report {
 
     pub fn has_errors(&self) -> bool {
         self.errors().next().is_some()
+    }
+
+    /// The level of repair that mends all that can be mended, if anything needs it.
+    pub fn fix_level(&self) -> Option<Level> {
+        self.findings.iter().filter_map(Finding::level).max()
     }
 
     pub fn has(&self, rule: Rule) -> bool {

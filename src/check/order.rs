@@ -40,11 +40,6 @@ pub(super) struct Order {
     holes: HashSet<usize>,
 }
 
-/// The host compares seqs with `===`, to which -0 is 0.
-pub(super) fn stated_seq(row: &Row) -> Option<u64> {
-    row.seq.or_else(|| row.json().get("seq").is_minus_zero().then_some(0))
-}
-
 impl Order {
     pub fn new(folds: Folds) -> Self {
         Self {
@@ -76,7 +71,7 @@ impl Order {
             is_prompt: row.is_prompt(),
             fingerprint: shape.fingerprint,
         });
-        let arrival = Arrival { seq: stated_seq(&row), row, shape, place };
+        let arrival = Arrival { seq: row.stated_seq(), row, shape, place };
         if let Some((suspect, damage)) = self.suspect.take() {
             self.judge(suspect, damage, arrival.seq);
         }

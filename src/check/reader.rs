@@ -2,7 +2,7 @@
 //! verdict, and to its end, for every fault.
 
 use super::folds::Folds;
-use super::order::{Order, stated_seq};
+use super::order::Order;
 use super::shape::{self, Shape};
 use super::{Effect, Finding, Options, Place, Report, Rule, bytes, header};
 use crate::log::{Damage, Encoding, Error, Header, Item, Junk, JunkCause, Kind, Row, VERSION};
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
         if row.is_stored && !self.verdict.is_final {
             let has = |effect| shape.findings.iter().any(|finding| finding.effect == effect);
             if self.verdict.stopped_at.is_none()
-                && (has(Effect::Skips) || stated_seq(&row) != Some(self.order.count() as u64))
+                && (has(Effect::Skips) || row.stated_seq() != Some(self.order.count() as u64))
             {
                 self.host_stops();
             }
@@ -210,6 +210,11 @@ impl<'a> Reader<'a> {
         }
         let (count, verdict) = (self.order.count(), self.verdict);
         let folds = self.order.finish();
+        if let Some(header) = header::of_older_log(self.header.as_ref(), &folds.lineage.clues, self.options) {
+            let version = header.version().unwrap_or_default();
+            let message = format!("the header is lost or damaged, and the name says V{version}, so it was not checked");
+            return Report { header: Some(header), ..Report::of(Finding::new(Rule::OlderFormat, message)) };
+        }
         let header_findings = header::check(self.header.as_ref(), &folds.lineage.clues, self.options);
         let (mut sink, state) = folds.finish(self.header.as_ref());
         header_findings.into_iter().for_each(|finding| sink.report(finding));

@@ -1,6 +1,6 @@
 //! `attach`: puts a session back in the sidebar, in its workspace and with its title.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use dsh_session::check::Report;
@@ -43,11 +43,11 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         (Format::Json, Attached::Added(name) | Attached::Already(name)) => term::print_json(
             &json!({ "id": header.id(), "workspace": name, "added": matches!(attached, Attached::Added(_)) }),
         ),
-        (Format::Json, Attached::NoWorkspace) => {
+        (Format::Json, Attached::NoWorkspace | Attached::Subagent) => {
             term::print_json(&json!({ "id": header.id(), "workspace": null, "added": false }))
         }
     }
-    if store.has_running_host() {
+    if attached != Attached::Subagent && context.has_running_host(&store) {
         term::hint(reminder(&source, context));
     }
     Ok(Status::Fine)
@@ -58,6 +58,7 @@ fn describe(attached: &Attached) -> String {
         Attached::Added(name) => format!("It is now in the workspace {}.", term::quoted(name)),
         Attached::Already(name) => format!("It is in the workspace {} already.", term::quoted(name)),
         Attached::NoWorkspace => "No workspace has its directory, so dsh lists it under \"Ungrouped\".".into(),
+        Attached::Subagent => "It is a subagent's, so dsh shows it under its parent, and in no workspace.".into(),
     }
 }
 
@@ -68,24 +69,16 @@ fn reminder(source: &Source, context: &Context) -> String {
     )
 }
 
-/// Attaches a log that was just written to a store. Returns what to tell the user.
-pub fn after_fork(source: &Source, report: &Report, context: &Context) -> Vec<String> {
-    let (Some(store), Some(header)) = (source.path().and_then(Store::holding), &report.header) else {
-        return Vec::new();
-    };
+/// Attaches a log that is new to dsh's list, as a fork is, or one that dsh had dropped. Returns what to tell the user.
+pub fn after_write(log: &Path, report: &Report, context: &Context) -> Vec<String> {
+    let (Some(store), Some(header)) = (Store::holding(log), &report.header) else { return Vec::new() };
     match store.attach(header) {
-        Ok(Attached::Already(_)) => Vec::new(),
+        Ok(Attached::Already(_) | Attached::Subagent) => Vec::new(),
         Ok(attached @ Attached::Added(_)) => [describe(&attached)]
             .into_iter()
-            .chain(store.has_running_host().then(|| reminder(source, context)))
+            .chain(context.has_running_host(&store).then(|| reminder(&Source::File(log.into()), context)))
             .collect(),
         Ok(attached) => vec![describe(&attached)],
         Err(error) => vec![format!("It could not be put into its workspace: {}", term::line(&error.to_string()))],
     }
-}
-
-/// dsh drops a session that it cannot list from its workspace. Subagents are in none.
-pub fn after_repair(source: &Source, report: &Report, context: &Context) -> Vec<String> {
-    let is_subagent = report.header.as_ref().is_some_and(|header| header.get("origin").is_present());
-    if is_subagent { Vec::new() } else { after_fork(source, report, context) }
 }

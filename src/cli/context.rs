@@ -15,13 +15,14 @@ pub struct Context {
     pub has_root: bool,
     pub host: Host,
     short_ids: OnceLock<ShortIds>,
+    has_running_host: OnceLock<bool>,
 }
 
 impl Context {
     pub fn new(root: Option<PathBuf>, host: Host) -> Result<Self> {
         let has_root = root.is_some();
         let store = root.map_or_else(Store::of_user, |root| Ok(Store { root }))?;
-        Ok(Self { store, has_root, host, short_ids: OnceLock::new() })
+        Ok(Self { store, has_root, host, short_ids: OnceLock::new(), has_running_host: OnceLock::new() })
     }
 
     /// The logs of these targets, or of the whole store.
@@ -36,6 +37,7 @@ impl Context {
         if found.logs.is_empty() && found.problems.is_empty() {
             bail!("no session logs were found in {}", targets.first().unwrap_or(&self.store.root).display());
         }
+        found.empty.iter().for_each(|target| term::warn(format!("no session logs were found in {}", target.display())));
         Ok(found)
     }
 
@@ -47,6 +49,11 @@ impl Context {
             }
             error => error.into(),
         })
+    }
+
+    /// Asked once in a run, since asking takes each session's lock for a moment.
+    pub fn has_running_host(&self, store: &Store) -> bool {
+        *self.has_running_host.get_or_init(|| store.has_running_host())
     }
 
     /// The start of the id of a log that the store knows by it.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use dsh_session::check::{Group, Rule};
+use dsh_session::check::Group;
 use dsh_session::replay::diff::Diff;
 use dsh_session::store::{Source, backup};
 
@@ -61,11 +61,9 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
 
 fn tell_what_is_not_compared(log: &Reading) {
     let label = term::line(&log.source.label());
-    // A backup's name does not tell its encoding.
-    let mut faults = log.report.errors().filter(|error| error.rule != Rule::WrongEncoding);
     if log.state == State::OlderFormat {
         term::hint(format!("{label} is in an older format, and was compared as `upgrade` would make it."));
-    } else if let Some(fault) = faults.find(|error| error.rule.info().group == Group::Bytes) {
+    } else if let Some(fault) = log.report.errors().find(|error| error.rule.info().group == Group::Bytes) {
         term::hint(format!("Only the whole events of {label} were compared: {}.", term::line(&fault.message)));
     }
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use clap::ArgGroup;
 use dsh_session::edit::fork::{Cut, Fork, NextPrompt, Refusal, Request, fork};
-use dsh_session::store::{Edit, Source, Store};
+use dsh_session::store::{Edit, Store};
 use serde_json::json;
 
 use super::term::{self, GREEN, count, paint};
 use super::writing::{self, Declined};
-use super::{Context, Format, Status, attach};
+use super::{Context, Format, Status, TurnName, attach};
 
 /// Branch a session before a turn, or after an event, into a new session
 ///
@@ -23,8 +23,8 @@ pub struct Args {
     session: PathBuf,
 
     /// Keep all that came before this turn: a number, or `last`
-    #[arg(long, value_name = "N", group = "cut", value_parser = turn)]
-    turn: Option<Cut>,
+    #[arg(long, value_name = "N", group = "cut")]
+    turn: Option<TurnName>,
 
     /// Keep all up to and including the event with this seq
     #[arg(long, value_name = "S", group = "cut")]
@@ -55,14 +55,6 @@ pub struct Args {
     format: Format,
 }
 
-fn turn(word: &str) -> Result<Cut, &'static str> {
-    if word == "last" {
-        Ok(Cut::BeforeLastTurn)
-    } else {
-        word.parse().map(Cut::BeforeTurn).map_err(|_| "give a turn number, or `last`")
-    }
-}
-
 fn text(text: &str) -> Result<String, &'static str> {
     if text.chars().all(|c| c.is_whitespace() || c.is_control()) { Err("it is blank") } else { Ok(text.into()) }
 }
@@ -74,7 +66,11 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         bail!("{} is in no store; name a file for the fork with --output, or a store with --root", source.label());
     }
     let request = Request {
-        cut: args.turn.or(args.seq.map(Cut::AfterSeq)).unwrap_or(Cut::BeforeLastTurn),
+        cut: match (args.seq, args.turn) {
+            (Some(seq), _) => Cut::AfterSeq(seq),
+            (_, Some(TurnName::Number(number))) => Cut::BeforeTurn(number),
+            _ => Cut::BeforeLastTurn,
+        },
         next_prompt: args.prompt.clone().map(NextPrompt::Edited).or(args.retry.then_some(NextPrompt::Same)),
         title: args.title.clone(),
         id: format!("session-{}", uuid::Uuid::new_v4()),
@@ -96,11 +92,9 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     // The process ends sooner than the rows could be freed one by one.
     std::mem::forget(edit);
     if let Some(committed) = &committed {
-        writing::refresh_cache(committed);
+        writing::warn_of_cache(committed);
         term::hint(format!("{} {}", paint(GREEN, "forked:"), writing::describe(committed)));
-        attach::after_fork(&Source::File(committed.path.clone()), &committed.report, context)
-            .into_iter()
-            .for_each(term::hint);
+        attach::after_write(&committed.path, &committed.report, context).into_iter().for_each(term::hint);
     } else {
         term::hint("Nothing was written.");
     }

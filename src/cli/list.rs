@@ -14,7 +14,7 @@ use serde_json::json;
 use super::layout::{self, Column};
 use super::reading::{Reading, State};
 use super::term::{self, BOLD, DIM, count};
-use super::{Context, Format, Status};
+use super::{Context, Format, Status, progress};
 
 const SCREENFUL: usize = 40;
 
@@ -66,9 +66,9 @@ impl Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
-    let Found { logs, problems } = context.logs(&args.targets)?;
+    let Found { logs, problems, .. } = context.logs(&args.targets)?;
     let out_of_place: HashSet<&Path> = problems.iter().map(|problem| &*problem.path).collect();
-    let mut sessions = term::map_with_progress("reading", logs, |source| {
+    let mut sessions = progress::map("reading", logs, |source| {
         let mut session = Reading::of(source, context.host).closed();
         if session.source.path().is_some_and(|path| out_of_place.contains(path)) {
             session.state = State::Damaged;

@@ -12,6 +12,7 @@ mod list;
 #[cfg(test)]
 mod manual;
 mod outcome;
+mod progress;
 mod reading;
 mod recover;
 mod repair;
@@ -80,6 +81,24 @@ enum HostName {
 enum Format {
     Human,
     Json,
+}
+
+#[derive(Clone, Copy)]
+enum TurnName {
+    Number(u64),
+    Last,
+}
+
+impl std::str::FromStr for TurnName {
+    type Err = &'static str;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        if word == "last" {
+            Ok(Self::Last)
+        } else {
+            word.parse().map(Self::Number).or(Err("give a turn number, or `last`"))
+        }
+    }
 }
 
 /// From the best to the worst, so that a run over many logs ends with the maximum.

@@ -148,6 +148,22 @@ impl Tally {
         }
     }
 
+    /// Works on each log in turn. One that fails does not stop the rest.
+    pub fn run(
+        &mut self,
+        verb: &'static str,
+        logs: &[Source],
+        mut work: impl FnMut(&Source, &mut Outcome) -> anyhow::Result<()>,
+    ) {
+        let bar = super::progress::bar(verb, logs.len());
+        for source in logs {
+            let mut outcome = Outcome::new(source);
+            work(source, &mut outcome).unwrap_or_else(|error| outcome.fail(error));
+            bar.suspend(|| self.add(&outcome));
+            bar.inc(1);
+        }
+    }
+
     pub fn has(&self, verdict: Verdict) -> bool {
         self.verdicts.contains(&verdict)
     }

@@ -1,16 +1,17 @@
 //! A log that is opened to be looked at, whatever its damage or its age.
 
 use anyhow::{Result, bail};
-use dsh_session::check::{Finding, Host, Options, Report, Rule};
+use dsh_session::check::{Finding, Host, Report, Rule};
 use dsh_session::log::{self, Header, Input, Item, Log, Row, Rows};
 use dsh_session::replay::{Outline, Turn};
 use dsh_session::store::Source;
+use dsh_session::upgrade::rescue;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::Context;
 use super::term::{CYAN, GREEN, RED, YELLOW};
 use super::writing::Declined;
-use super::{Context, upgrade};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -62,8 +63,8 @@ impl Reading {
         };
         let (version, mut upgraded) = (report.header.as_ref().and_then(Header::version), None);
         if let Some(input) = input.as_ref().filter(|_| state == State::OlderFormat) {
-            match upgrade::converted(input, &[], &Options { host, ..Options::default() }) {
-                Ok((log, _, repaired)) => (upgraded, report) = (Some(log), repaired.report),
+            match rescue(input, report.header.as_ref(), &[], &source.options(host)) {
+                Ok(rescued) => (upgraded, report) = (Some(rescued.log), rescued.repair.report),
                 Err(error) => report.findings = vec![Finding::from(&error)],
             }
         }
@@ -93,8 +94,7 @@ impl Reading {
 
     /// The title, or else the first prompt.
     pub fn title(&self) -> Option<&str> {
-        let first_prompt = || self.outline().turns.iter().find_map(|turn| Some(&*turn.prompt.as_ref()?.excerpt));
-        self.outline().title.as_deref().or_else(first_prompt)
+        self.outline().name()
     }
 
     pub fn header_text(&self, name: &str) -> Option<String> {
@@ -129,7 +129,7 @@ impl Reading {
     }
 
     pub fn is_subagent(&self) -> bool {
-        self.header_text("origin").is_some_and(|origin| origin == "subagent")
+        self.report.header.as_ref().is_some_and(Header::is_subagent)
     }
 
     /// Goes over the events again, in bounded memory: `prepare` in parallel, and `visit` in order, with the

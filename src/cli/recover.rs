@@ -8,11 +8,12 @@ use dsh_session::check::{Report, Rule};
 use dsh_session::edit::recover::{Recovery, insert};
 use dsh_session::replay::{NothingToRecover, Turn};
 use dsh_session::store::{Committed, Edit, Source};
+use dsh_session::upgrade::rescue;
 use serde_json::json;
 
 use super::term::{self, BOLD, GREEN, count, paint};
 use super::writing::{self, Declined, Destination};
-use super::{Context, Format, Status, upgrade};
+use super::{Context, Format, Status};
 
 /// Get back the reply that was cut off when a turn failed
 ///
@@ -54,7 +55,8 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         args.destination.open(&source, context, |report| args.turns(report).any(|turn| turn.recoverable().is_ok()))?;
     let declined = writing::decline_unsound(&edit.report, &source, context);
     if edit.report.has(Rule::OlderFormat) {
-        upgrade::in_memory(&mut edit)?;
+        let rescued = rescue(edit.input(), edit.report.header.as_ref(), &[], &edit.options)?;
+        (edit.log, edit.report) = (rescued.log, rescued.repair.report);
     } else if edit.report.state.outline.turns.is_empty()
         && let Some(declined) = declined
     {
@@ -114,7 +116,7 @@ fn conclude(
         (None, Some(_)) => {}
         (None, None) => {
             let turn = args.turn.map(|turn| format!("--turn {turn} ")).unwrap_or_default();
-            let writes = if source.path().is_some() { "--backup" } else { "--output session.v4.jsonl" };
+            let writes = writing::options_for(source, None);
             term::hint(format!(
                 "To put it back in the conversation: {}",
                 context.command("recover", source, &format!("{turn}{writes}"))
@@ -127,6 +129,9 @@ fn conclude(
 fn write(mut edit: Edit, recoveries: &mut [Recovery], destination: &Destination) -> Result<Option<Committed>> {
     if insert(&mut edit.log, recoveries, &edit.options)?.moved_plugin_events {
         term::warn(writing::PLUGIN_SEQS);
+    }
+    if edit.report.has(Rule::TornTail) {
+        term::warn(writing::TORN_TAIL);
     }
     for recovery in recoveries.iter().filter(|recovery| recovery.is_compacted) {
         term::hint(format!(

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use dsh_session::check::{Effect, Group, Rule};
+use dsh_session::check::{Effect, Group, Host, Level, Rule};
 use dsh_session::edit::repair::repair;
 use dsh_session::replay::diff::Diff;
-use dsh_session::store::{Problem, Source, Store};
+use dsh_session::store::{Problem, Remedy, Source};
 
 use super::format::changes;
 use super::outcome::{Outcome, Tally, Verdict};
@@ -55,22 +55,13 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
             Ok(None) => {}
             Ok(Some(moved)) => {
                 found.logs.retain(|source| source.path() != Some(&problem.path));
-                found.logs.extend(Store::holding(&moved).map(|_| Source::File(moved)));
+                found.logs.extend((!is_set_aside(problem)).then_some(Source::File(moved)));
             }
             Err(error) => outcome.fail(error),
         }
         tally.add(&outcome);
     }
-    let bar = term::progress("repairing", found.logs.len());
-    for source in &found.logs {
-        let mut outcome = Outcome::new(source);
-        if let Err(error) = repair_log(source, args, context, &mut outcome) {
-            outcome.fail(error);
-        }
-        bar.suspend(|| tally.add(&outcome));
-        bar.inc(1);
-    }
-    drop(bar);
+    tally.run("repairing", &found.logs, |source, outcome| repair_log(source, args, context, outcome));
     let status = tally.finish("repaired");
     if tally.has(Verdict::OlderFormat) {
         let command = context.command_on("upgrade", &args.targets, "");
@@ -78,7 +69,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     }
     let needs_lossy = tally.has(Verdict::NeedsLossy);
     if needs_lossy || tally.has(Verdict::Previewed) {
-        let is_file = found.logs.iter().all(|source| source.path().is_some());
+        let is_file = found.logs.iter().all(Source::is_editable);
         let output = args.destination.output.as_deref().or((!is_file).then_some(Path::new("session.v4.jsonl")));
         let writes =
             output.map_or("--backup".into(), |path| format!("--output {}", term::shell_word(&path.to_string_lossy())));
@@ -99,6 +90,10 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
 fn refile(problem: &Problem, args: &Args, context: &Context, outcome: &mut Outcome) -> Result<Option<PathBuf>> {
     let Some((store, remedy)) = &problem.remedy else { bail!("{}", problem.finding.message) };
     outcome.fixes.push(problem.finding.clone());
+    if problem.finding.level() == Some(Level::Lossy) && !args.lossy {
+        outcome.end(Verdict::NeedsLossy);
+        return Ok(None);
+    }
     if !args.destination.backup {
         preview(outcome);
         return Ok(None);
@@ -106,9 +101,14 @@ fn refile(problem: &Problem, args: &Args, context: &Context, outcome: &mut Outco
     let moved = store.refile(&problem.path, remedy)?;
     outcome.end(Verdict::Written);
     outcome.remarks.push(format!("{} it is now {}", paint(GREEN, "moved:"), term::line(&moved.to_string_lossy())));
-    let source = Source::File(moved.clone());
-    outcome.remarks.extend(attach::after_repair(&source, &source.check(context.host), context));
+    if !is_set_aside(problem) {
+        outcome.remarks.extend(attach::after_write(&moved, &Source::File(moved.clone()).check(context.host), context));
+    }
     Ok(Some(moved))
+}
+
+fn is_set_aside(problem: &Problem) -> bool {
+    matches!(problem.remedy, Some((_, Remedy::SetAside(_))))
 }
 
 /// A preview leaves the errors where they are, which the status says.
@@ -120,8 +120,7 @@ fn preview(outcome: &mut Outcome) {
 }
 
 fn repair_log(source: &Source, args: &Args, context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let mut edit =
-        args.destination.open(source, context, |report| report.findings.iter().any(|finding| finding.fix.is_some()))?;
+    let mut edit = args.destination.open(source, context, |report| report.fix_level().is_some())?;
     let report = std::mem::take(&mut edit.report);
     if report.has(Rule::OlderFormat) {
         outcome.end(Verdict::OlderFormat);
@@ -130,7 +129,8 @@ fn repair_log(source: &Source, args: &Args, context: &Context, outcome: &mut Out
     }
     let was_hidden =
         report.errors().any(|error| error.rule.info().group <= Group::Header && error.effect == Effect::Refuses);
-    let is_foreign = report.has(Rule::ForeignPath) && context.host == dsh_session::check::Host::Auto;
+    let is_foreign = report.has(Rule::ForeignPath) && context.host == Host::Auto;
+    let is_torn = report.has(Rule::TornTail);
     let original = args.diff.then(|| edit.log.clone());
     let repaired = repair(&mut edit.log, report, &edit.options)?;
     if let Some(original) = original.filter(|_| !repaired.mended.is_empty()) {
@@ -147,6 +147,7 @@ fn repair_log(source: &Source, args: &Args, context: &Context, outcome: &mut Out
         outcome.remarks.push("nothing needs repair".into());
         return Ok(());
     }
+    outcome.remarks.extend(is_torn.then(|| writing::TORN_TAIL.into()));
     let Some(committed) = args.destination.commit(edit)? else {
         preview(outcome);
         return Ok(());
@@ -155,7 +156,7 @@ fn repair_log(source: &Source, args: &Args, context: &Context, outcome: &mut Out
     let done = if outcome.fixes.is_empty() { "nothing needs repair;" } else { "repaired:" };
     outcome.remarks.push(format!("{} {}", paint(GREEN, done), writing::describe(&committed)));
     if was_hidden && args.destination.backup {
-        outcome.remarks.extend(attach::after_repair(source, &committed.report, context));
+        outcome.remarks.extend(attach::after_write(&committed.path, &committed.report, context));
     }
     // --lossy asks for a log that loads whatever it takes, but only the user knows on which platform.
     if is_foreign && args.lossy {

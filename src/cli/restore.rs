@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
-use dsh_session::check::{self, Report, Rule};
-use dsh_session::log::{Header, Input};
-use dsh_session::store::{Edit, backup};
+use anyhow::Result;
+use dsh_session::store::{Edit, Restored};
 use serde_json::json;
 
 use super::term::{self, GREEN, count, paint};
@@ -30,48 +28,28 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let source = context.session(&args.session)?;
-    let edit = Edit::lock(&source, context.host)?;
-    let log = edit.path().unwrap_or(Path::new(""));
-    let from = match &args.from {
-        Some(from) if from.exists() => from.clone(),
-        Some(name) => log.with_file_name(name),
-        None => backup::latest(log)?.with_context(|| format!("{} has no backup", log.display()))?,
-    };
-    let bytes = Input::open_as(&from, edit.input().named).with_context(|| from.display().to_string())?;
-    let earlier = check::check(&bytes, &edit.options).with_context(|| from.display().to_string())?;
-    // A backup beside the log is this session's, however damaged it is.
-    if !backup::is_of(log, &from) {
-        refuse_foreign(&earlier, edit.report.header.as_ref(), &from)?;
-    }
-    let turns = |report: &Report| report.state.outline.turns.len();
-    let added = turns(&edit.report).saturating_sub(turns(&earlier));
-    let committed = edit.commit_bytes(&bytes)?;
-    writing::refresh_cache(&committed);
-    let replaced = committed.backup.unwrap_or_default();
+    let Restored { committed, from, turns_added } = Edit::lock(&source, context.host)?.restore(args.from.as_deref())?;
+    writing::warn_of_cache(&committed);
+    let (replaced, shown) = (committed.backup.unwrap_or_default(), |path: &Path| term::line(&path.to_string_lossy()));
     match args.format {
-        Format::Json => term::print_json(
-            &json!({ "path": source.label(), "from": from.to_string_lossy(), "backup": replaced.to_string_lossy(), "turnsAddedSince": added, "loads": earlier.loads }),
-        ),
+        Format::Json => term::print_json(&json!({
+            "path": committed.path.to_string_lossy(),
+            "from": from.to_string_lossy(),
+            "backup": replaced.to_string_lossy(),
+            "turnsAddedSince": turns_added,
+            "loads": committed.report.loads,
+        })),
         Format::Human => {
-            term::print(format!("{} {}", paint(GREEN, "restored:"), term::line(&from.to_string_lossy())));
-            term::print(format!("{} had been added since that backup.", count(added, "turn")));
-            term::print(format!("The replaced log is kept as {}", term::line(&replaced.to_string_lossy())));
+            term::print(format!("{} {}", paint(GREEN, "restored:"), shown(&from)));
+            term::print(format!("{} had been added since that backup.", count(turns_added, "turn")));
+            term::print(format!("The replaced log is kept as {}", shown(&replaced)));
+            if committed.has_moved {
+                term::print(format!("Its header now places it at {}", shown(&committed.path)));
+            }
         }
     }
-    if let Some(error) = earlier.errors().next() {
+    if let Some(error) = committed.report.errors().next() {
         term::warn(format!("the restored log has the errors that it had then: {}", error.message));
     }
     Ok(Status::Fine)
-}
-
-/// Another session's log in this one's folder would empty dsh's list.
-fn refuse_foreign(earlier: &Report, own: Option<&Header>, from: &Path) -> Result<()> {
-    let identity = |header: &Header| (header.folder(), header.version());
-    match &earlier.header {
-        _ if earlier.has(Rule::WrongEncoding) => {
-            bail!("{} is not in the encoding of this session's log", from.display())
-        }
-        Some(header) if own.is_none_or(|own| identity(own) == identity(header)) => Ok(()),
-        _ => bail!("{} is no backup of this session", from.display()),
-    }
 }

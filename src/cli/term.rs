@@ -3,12 +3,9 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use dsh_session::store;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rayon::prelude::*;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -127,36 +124,5 @@ pub fn count(number: usize, noun: &str) -> String {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{number} {stem}ies"),
         _ => format!("{number} {noun}{}", if noun.ends_with('x') { "es" } else { "s" }),
-    }
-}
-
-/// A bar over the logs of a run. It shows only on a terminal, and leaves nothing behind.
-pub fn progress(verb: &'static str, logs: usize) -> ProgressBar {
-    let template = if logs > 1 { "{spinner} {msg} {pos}/{len} logs {wide_bar}" } else { "{spinner} {msg}" };
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(logs as u64).with_style(style).with_message(verb).with_finish(ProgressFinish::AndClear);
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(100));
-    }
-    bar
-}
-
-/// Works on the logs of a run in parallel, under a bar.
-pub fn map_with_progress<T: Send>(
-    verb: &'static str,
-    logs: Vec<store::Source>,
-    work: impl Fn(store::Source) -> T + Sync,
-) -> Vec<T> {
-    let bar = progress(verb, logs.len());
-    let work = |source| {
-        let result = work(source);
-        bar.inc(1);
-        result
-    };
-    // One log needs no pool of threads unless it is large.
-    if logs.len() == 1 {
-        logs.into_iter().map(work).collect()
-    } else {
-        logs.into_par_iter().with_max_len(1).map(work).collect()
     }
 }

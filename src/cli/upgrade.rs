@@ -1,14 +1,13 @@
 //! `upgrade`: adds a V4 log beside one in an older format.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use dsh_session::check::{self, Host, Level, Options, Rule};
-use dsh_session::edit::repair::{Repair, repair};
-use dsh_session::log::{self, Encoding, Input, Log, VERSION};
+use dsh_session::check::Rule;
+use dsh_session::log::{Encoding, Input, Log, VERSION};
 use dsh_session::store::{Edit, Generation, Source, Store};
-use dsh_session::upgrade::{Child, Note, convert};
+use dsh_session::upgrade::{Child, Note, Rescued, rescue};
 
 use super::outcome::{Outcome, Tally, Verdict};
 use super::term::{self, GREEN, YELLOW, paint};
@@ -55,16 +54,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         outcome.fail(anyhow::anyhow!("{}", problem.finding.message));
         tally.add(&outcome);
     }
-    let bar = term::progress("upgrading", found.logs.len());
-    for source in &found.logs {
-        let mut outcome = Outcome::new(source);
-        if let Err(error) = upgrade_log(source, args, context, &mut families, &mut outcome) {
-            outcome.fail(error);
-        }
-        bar.suspend(|| tally.add(&outcome));
-        bar.inc(1);
-    }
-    drop(bar);
+    tally.run("upgrading", &found.logs, |source, outcome| upgrade_log(source, args, context, &mut families, outcome));
     let status = tally.finish("upgraded");
     if tally.has(Verdict::NeedsLossy) {
         let output = args
@@ -90,16 +80,10 @@ fn upgrade_log(
     let beside = source
         .path()
         .map(|old| old.with_file_name(Generation { version: VERSION, encoding: Encoding::of_name(old) }.file_name()));
-    let is_current = |log: &Path| {
-        Input::open(log)
-            .and_then(|input| Log::read_header(&input))
-            .is_ok_and(|header| header.is_some_and(|header| header.version() == Some(VERSION)))
-    };
-    if args.output.is_none()
-        && beside.as_deref().is_some_and(|new| {
-            source.path().is_some_and(|old| is_current(old) || Generation::of(old).is_some() && new.exists())
-        })
-    {
+    let is_current = || source.peek_header().is_some_and(|header| header.version() == Some(VERSION));
+    let has_successor =
+        source.path().and_then(Generation::of).is_some() && beside.as_ref().is_some_and(|new| new.exists());
+    if args.output.is_none() && (has_successor || is_current()) {
         outcome.remarks.push("it has a V4 log already".into());
         return Ok(());
     }
@@ -114,13 +98,13 @@ fn upgrade_log(
         return Err(cause).context(source.label());
     }
     let children = children_of(source, &edit, families);
-    let (log, notes, repaired) = converted(edit.input(), &children, &edit.options)?;
+    let Rescued { log, notes, repair } = rescue(edit.input(), edit.report.header.as_ref(), &children, &edit.options)?;
     edit.log = log;
     let remark = |note: &Note| {
         format!("{}{}", if note.is_lossy { paint(YELLOW, "lossy: ") } else { String::new() }, term::line(&note.message))
     };
     outcome.remarks.extend(notes.iter().map(remark));
-    if !outcome.review(repaired, args.lossy) {
+    if !outcome.review(repair, args.lossy) {
         return Ok(());
     }
     if !args.lossy && notes.iter().any(|note| note.is_lossy) {
@@ -131,7 +115,7 @@ fn upgrade_log(
     } else {
         let committed = edit
             .commit_to(args.output.as_ref().or(beside.as_ref()).context("name a file for the V4 log with --output")?)?;
-        writing::refresh_cache(&committed);
+        writing::warn_of_cache(&committed);
         outcome.end(Verdict::Written);
         outcome.remarks.push(format!("{} {}", paint(GREEN, "upgraded:"), writing::describe(&committed)));
         outcome.committed = Some(committed);
@@ -145,25 +129,4 @@ fn children_of(source: &Source, edit: &Edit, families: &mut Families) -> Vec<Chi
     };
     let logs = families.entry(store.root.clone()).or_insert_with(|| store.subagents()).get(&*header.id());
     logs.into_iter().flatten().filter_map(|path| Child::of(&Log::read(&Input::open(path).ok()?).ok()?)).collect()
-}
-
-pub fn converted(input: &Input, children: &[Child], options: &Options) -> Result<(Log, Vec<Note>, Repair), log::Error> {
-    let mut upgraded = convert(Log::read(input)?, children)?;
-    let report = check::check_rows(upgraded.log.header.as_ref(), &upgraded.log.rows, options)?;
-    let repaired = repair(&mut upgraded.log, report, options)?;
-    Ok((upgraded.log, upgraded.notes, repaired))
-}
-
-/// The level of fix with which an old log would become a sound session, if any does it.
-pub fn outlook(input: &Input, host: Host) -> Option<Level> {
-    let (_, notes, repaired) = converted(input, &[], &Options { host, ..Options::default() }).ok()?;
-    let level = if notes.iter().any(|note| note.is_lossy) { Some(Level::Lossy) } else { repaired.level() };
-    (!repaired.report.has_errors()).then_some(level.unwrap_or(Level::Safe))
-}
-
-/// Makes an old log readable as if it were upgraded, for commands that only read.
-pub fn in_memory(edit: &mut Edit) -> Result<()> {
-    let (log, _, repaired) = converted(edit.input(), &[], &edit.options)?;
-    (edit.log, edit.report) = (log, repaired.report);
-    Ok(())
 }

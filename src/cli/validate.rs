@@ -7,8 +7,9 @@ use anyhow::Result;
 use clap::ValueEnum;
 use dsh_session::check::{Finding, Level, Report, Rule, Severity};
 use dsh_session::store::{Found, Source};
+use dsh_session::upgrade::rescue;
 
-use super::{Context, Status, format, term, upgrade};
+use super::{Context, Status, format, progress, term};
 
 /// Check logs as dsh loads and resumes them, and report every fault
 ///
@@ -122,7 +123,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
 }
 
 fn check_all(found: Found, context: &Context) -> Vec<Checked> {
-    let mut logs = term::map_with_progress("checking", found.logs, |source| check_one(source, context));
+    let mut logs = progress::map("checking", found.logs, |source| check_one(source, context));
     let places: HashMap<String, usize> =
         logs.iter().enumerate().map(|(index, log)| (log.source.label(), index)).collect();
     for problem in found.problems {
@@ -140,9 +141,11 @@ fn check_all(found: Found, context: &Context) -> Vec<Checked> {
 
 pub fn check_one(source: Source, context: &Context) -> Checked {
     let (report, input) = source.check_and_keep_open(context.host);
+    let older = input.filter(|_| report.has(Rule::OlderFormat));
+    let rescued = older.map(|input| rescue(&input, report.header.as_ref(), &[], &source.options(context.host)));
     let mut checked = Checked::new(source, report);
-    if let Some(input) = input.filter(|_| checked.has(Rule::OlderFormat)) {
-        checked.upgrade = upgrade::outlook(&input, context.host);
+    if let Some(rescued) = rescued {
+        checked.upgrade = rescued.ok().and_then(|rescued| rescued.level());
         checked.findings[0].message += match checked.upgrade {
             Some(Level::Safe) => "; upgrade would give a sound session",
             Some(Level::Lossy) => "; upgrade --lossy would give a sound session",

@@ -1,10 +1,10 @@
 //! What the commands that write have in common.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use dsh_session::check::{Report, Rule};
-use dsh_session::store::{self, Committed, Edit, Source, Store};
+use dsh_session::check::{Level, Report, Rule};
+use dsh_session::store::{self, Committed, Edit, Source};
 
 use super::{Context, term};
 
@@ -44,28 +44,42 @@ impl Destination {
     /// Returns `None` for a preview.
     pub fn commit(&self, edit: Edit) -> Result<Option<Committed>> {
         let committed = match &self.output {
-            Some(path) => edit.commit_to(path)?,
-            None if self.backup => edit.commit()?,
-            None => return Ok(None),
+            Some(path) => Some(edit.commit_to(path)?),
+            None => self.backup.then(|| edit.commit()).transpose()?,
         };
-        refresh_cache(&committed);
-        Ok(Some(committed))
+        Ok(committed.inspect(warn_of_cache))
     }
 }
 
-/// The log is written by now, so trouble with the host's other files is only a warning.
-pub fn refresh_cache(committed: &Committed) {
-    if let Some(Err(error)) = Store::holding(&committed.path).map(|store| store.refresh_cache(&committed.report)) {
+/// The options that write the result of a command on this source.
+pub fn options_for(source: &Source, level: Option<Level>) -> String {
+    let destination = if source.is_editable() { "--backup" } else { "--output session.v4.jsonl" };
+    format!("{destination}{}", if level == Some(Level::Lossy) { " --lossy" } else { "" })
+}
+
+/// Where a log and its backup are now.
+pub fn describe(committed: &Committed) -> String {
+    let shown = |path: &Path| term::line(&path.to_string_lossy());
+    match (&committed.backup, committed.has_moved) {
+        (Some(backup), false) => format!("the original is kept as {}", shown(backup)),
+        (Some(backup), true) => {
+            format!(
+                "its header now places it at {}, and the original is kept as {}",
+                shown(&committed.path),
+                shown(backup)
+            )
+        }
+        (None, _) => format!("written to {}", shown(&committed.path)),
+    }
+}
+
+pub fn warn_of_cache(committed: &Committed) {
+    if let Some(error) = &committed.cache_error {
         term::warn(format!("the sidebar may show an old title until the session is opened: {error}"));
     }
 }
 
-pub fn describe(committed: &Committed) -> String {
-    match &committed.backup {
-        Some(backup) => format!("the original is kept as {}", term::line(&backup.to_string_lossy())),
-        None => format!("written to {}", term::line(&committed.path.to_string_lossy())),
-    }
-}
+pub const TORN_TAIL: &str = "the unfinished end of the last write is left out, as dsh would do; the original has it";
 
 pub const PLUGIN_SEQS: &str = "events of a plugin were renumbered; any seqs inside their data were left as they are";
 
@@ -80,7 +94,7 @@ pub fn decline_unsound(report: &Report, source: &Source, context: &Context) -> O
         _ => format!(
             "the log is damaged ({}); first run: {}",
             error.message,
-            context.command("repair", source, "--backup")
+            context.command("repair", source, &options_for(source, report.fix_level()))
         ),
     }))
 }

@@ -17,11 +17,16 @@ pub enum Cut {
 
 impl Cut {
     /// Tells, row by row, which ones [`fork`] needs: all up to the end of the first turn with a prompt that
-    /// starts at the cut or after it, and then only choices of a preset.
+    /// starts at the cut or after it, and then only choices of a preset. Once seqs are out of order, it is all.
     pub fn needed_rows(self) -> impl FnMut(&Row) -> bool {
         let (mut is_past_cut, mut has_started, mut has_prompt, mut is_done) = (false, false, false, false);
+        let (mut next_seq, mut is_in_order) = (None, true);
         move |row| {
-            let is_needed = !is_done || row.kind == Kind::PresetSelected;
+            if is_done {
+                return row.kind == Kind::PresetSelected;
+            }
+            is_in_order &= next_seq.is_none_or(|next| row.seq == Some(next));
+            next_seq = row.seq.map(|seq| seq + 1);
             is_past_cut |= match self {
                 Self::BeforeTurn(turn) => row.kind == Kind::TurnStart && row.data().get("turn").count() == Some(turn),
                 Self::BeforeLastTurn => false,
@@ -30,10 +35,10 @@ impl Cut {
             match row.kind {
                 Kind::TurnStart => (has_started, has_prompt) = (is_past_cut, false),
                 Kind::UserMessage => has_prompt |= has_started && !row.is_replacement(),
-                Kind::TurnEnd => (is_done, has_started) = (is_done || has_prompt, false),
+                Kind::TurnEnd => (is_done, has_started) = (has_prompt && is_in_order, false),
                 _ => {}
             }
-            is_needed
+            true
         }
     }
 }
@@ -106,7 +111,7 @@ pub fn fork(log: &mut Log, source: &Report, request: &Request, options: &Options
             || dropped_turn.as_ref().and_then(|turn| turn.prompt.as_ref()).is_some_and(|own| own.position == position)
     };
     let original =
-        later_prompt.filter(|prompt| is_own(prompt.position)).map(|prompt| log.rows[prompt.position].clone());
+        later_prompt.filter(|prompt| is_own(prompt.position)).and_then(|prompt| log.rows.get(prompt.position).cloned());
     log.header = log.header.as_ref().map(|parent| child_header(parent, &log.rows, request)).transpose()?;
     let dropped = log.rows.split_off(cut);
     log.discard(dropped);
@@ -227,8 +232,7 @@ fn prompt(next: &NextPrompt, original: Option<Json>, request: &Request) -> Resul
 
 /// The parent's title with ` (1)` after it, or with the number that it ends in raised.
 fn next_title(outline: &Outline) -> String {
-    let first_prompt = outline.turns.iter().find_map(|turn| turn.prompt.as_ref()).map(|prompt| &*prompt.excerpt);
-    let title = outline.title.as_deref().or(first_prompt).unwrap_or("Fork");
+    let title = outline.name().unwrap_or("Fork");
     let raised = |(open, close): (&str, &str)| {
         let (stem, number) = title.strip_suffix(close)?.rsplit_once(open)?;
         let next = u64::from(number.parse::<u32>().ok()?) + 1;

@@ -36,6 +36,10 @@ impl Header {
         self.version().is_some_and(|version| version < VERSION)
     }
 
+    pub fn is_subagent(&self) -> bool {
+        self.get("origin").is("subagent")
+    }
+
     pub fn id(&self) -> Cow<'_, str> {
         self.get("id").text()
     }

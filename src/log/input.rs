@@ -36,6 +36,7 @@ enum Bytes {
     Memory(Vec<u8>),
 }
 
+/// A log as it is stored: a file, or bytes in memory.
 #[derive(Debug)]
 pub struct Input {
     bytes: Bytes,
@@ -47,18 +48,21 @@ pub struct Input {
 }
 
 impl Input {
+    /// A file whose name promises no encoding, such as a backup, is taken for what it holds.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Self::open_as(path, Encoding::of_name(path))
+        let named = Encoding::of_name(path);
+        let is_promised = named == Encoding::Zstd || path.extension().is_some_and(|ending| ending == "jsonl");
+        Self::open_as(path, is_promised.then_some(named))
     }
 
     /// Opens a file under another name than the one that tells its encoding.
-    pub fn open_as(path: &Path, named: Encoding) -> Result<Self, Error> {
+    pub(crate) fn open_as(path: &Path, named: Option<Encoding>) -> Result<Self, Error> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Self::from_reader(file, 0);
         }
-        Self::new(Bytes::File(Mutex::new(file)), metadata.len(), Some(named))
+        Self::new(Bytes::File(Mutex::new(file)), metadata.len(), named)
     }
 
     /// Reads a stream that has no name, and so is taken for what it holds. Its `stated_size` may be too low.

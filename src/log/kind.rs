@@ -14,10 +14,6 @@ macro_rules! vocabulary {
         }
 
         impl Kind {
-            pub fn of(name: &str) -> Self {
-                Self::spelled(name.as_bytes())
-            }
-
             pub(super) fn spelled(name: &[u8]) -> Self {
                 let is_among = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
                 match name {

@@ -34,12 +34,12 @@ impl Log {
     }
 
     /// Records that rows were taken out on purpose.
-    pub fn discard(&mut self, rows: impl IntoIterator<Item = Row>) {
+    pub(crate) fn discard(&mut self, rows: impl IntoIterator<Item = Row>) {
         self.originals -= rows.into_iter().filter(|row| row.origin.is_some()).count();
     }
 
     /// Whether each row that was read is still here, edited or not, unless it was discarded.
-    pub fn accounts_for_every_row(&self) -> bool {
+    pub(crate) fn accounts_for_every_row(&self) -> bool {
         self.rows.iter().filter(|row| row.origin.is_some()).count() == self.originals
     }
 

@@ -14,21 +14,22 @@ mod numbering;
 mod producers;
 mod row;
 mod scan;
-pub mod seqs;
+pub(crate) mod seqs;
 mod write;
 
 pub use frames::{Damage, DamageCause};
 pub use header::{Header, VERSION};
 pub use input::{Encoding, Input};
-pub(crate) use json::object;
-pub use json::{Digest, Document, Draft, Json, Type, is_blank};
+pub use json::{Digest, Document, Draft, Json, Type};
+pub(crate) use json::{is_blank, object};
 pub use junk::{Junk, JunkCause};
 pub use kind::Kind;
 pub use lines::Item;
 pub use memory::Log;
 pub(crate) use numbering::Numbering;
-pub use producers::producer_kind;
-pub use row::{Origin, Row, event, message_event, text_block};
+pub(crate) use producers::producer_kind;
+pub use row::{Origin, Row};
+pub(crate) use row::{event, message_event, text_block};
 pub use scan::{Rows, scan};
 
 /// The longest row, and the longest stretch of text without one.

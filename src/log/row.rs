@@ -42,11 +42,11 @@ impl Row {
         Self { document, data, message, time, kind, seq, origin: None, is_stored: false }
     }
 
+    /// For JSON that was built here, of which only the size can be wrong. Any other failure is told as that too.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         if bytes.len() > super::MAX_ROW_BYTES {
             return Err(Error::ROW_TOO_LARGE);
         }
-        // Callers pass JSON that they built, so only its size can be wrong.
         Document::parse(bytes).map(Self::of).map_err(|_| Error::ROW_TOO_LARGE)
     }
 
@@ -55,7 +55,7 @@ impl Row {
     }
 
     /// This row with other content, and the same origin.
-    pub fn rewritten(&self, bytes: &[u8]) -> Result<Self, Error> {
+    pub(crate) fn rewritten(&self, bytes: &[u8]) -> Result<Self, Error> {
         Ok(Self { origin: self.origin, ..Self::from_bytes(bytes)? })
     }
 
@@ -77,11 +77,11 @@ impl Row {
     }
 
     /// This row as a line of the file, whatever it was before.
-    pub fn as_stored(&self) -> Self {
+    pub(crate) fn as_stored(&self) -> Self {
         Self { is_stored: true, ..self.clone() }
     }
 
-    pub fn draft(&self) -> Draft {
+    pub(crate) fn draft(&self) -> Draft {
         Draft::opened(self.json())
     }
 
@@ -103,6 +103,11 @@ impl Row {
     #[inline]
     pub fn data(&self) -> Json<'_> {
         self.document.at(&self.data)
+    }
+
+    /// The seq as the host compares it, to which -0 is 0.
+    pub(crate) fn stated_seq(&self) -> Option<u64> {
+        self.seq.or_else(|| self.json().get("seq").is_minus_zero().then_some(0))
     }
 
     pub fn time(&self) -> Option<i64> {
@@ -130,7 +135,7 @@ impl Row {
         self.kind == Kind::EndSeed && self.data().get("inherited").is_true()
     }
 
-    pub fn may_hold_surrogates(&self) -> bool {
+    pub(crate) fn may_hold_surrogates(&self) -> bool {
         self.document.has_surrogate_escape()
     }
 }

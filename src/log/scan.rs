@@ -13,7 +13,7 @@ use super::input::Window;
 use super::lines::{self, Item, Lines, Parsed};
 use super::{Error, Input, Row};
 
-/// More would only wait for the fold, and each holds a few megabytes.
+/// More would only wait for the fold.
 const MAX_WORKERS: u64 = 8;
 const STORED_BYTES_PER_WORKER: u64 = 128 << 10;
 /// How many chunks may wait for their turn before the workers do.

@@ -1,7 +1,7 @@
 //! What the rows of a log mean. Written once, for checks, edits and views.
 
 mod attempt;
-pub mod closers;
+pub(crate) mod closers;
 pub mod diff;
 mod failure;
 mod inbox;
@@ -11,9 +11,9 @@ mod transcript;
 
 pub use attempt::VisibleText;
 pub use failure::{Failure, FailureClass};
-pub use inbox::{Inbox, Queue, Splice};
+pub(crate) use inbox::{Inbox, Queue, Splice};
 pub use outline::{Attempt, Ending, NothingToRecover, Outline, Prompt, Turn};
-pub use surface::Surface;
+pub(crate) use surface::Surface;
 pub use transcript::{Passage, PassageKind};
 
 use crate::log::Json;

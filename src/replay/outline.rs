@@ -153,6 +153,11 @@ impl Turn {
 }
 
 impl Outline {
+    /// The title, or else the first prompt.
+    pub fn name(&self) -> Option<&str> {
+        self.title.as_deref().or_else(|| self.turns.iter().find_map(|turn| Some(&*turn.prompt.as_ref()?.excerpt)))
+    }
+
     pub fn turn(&self, number: u64) -> Option<&Turn> {
         self.by_number.get(&number).map(|&index| &self.turns[index])
     }

@@ -15,20 +15,25 @@ const TEMPORARY: &str = ".dsh-session-tmp";
 pub(super) struct Pending {
     file: NamedTempFile,
     destination: PathBuf,
+    /// The destination without links, so that one stays a link, and in the form that Windows takes at any length.
+    real: PathBuf,
 }
 
 impl Pending {
     /// The file gets the mode and owner of `like`. Without one, it is private to the folder's owner.
     pub fn new(destination: &Path, like: Option<&Metadata>) -> Result<Self, Error> {
         let folder = folder_of(destination);
-        let file = tempfile::Builder::new().prefix(".").suffix(TEMPORARY).tempfile_in(folder);
+        let in_real_folder =
+            || Ok::<_, io::Error>(folder.canonicalize()?.join(destination.file_name().unwrap_or_default()));
+        let real = destination.canonicalize().or_else(|_| in_real_folder()).at(folder)?;
+        let file = tempfile::Builder::new().prefix(".").suffix(TEMPORARY).tempfile_in(folder_of(&real));
         // The error would name the temporary file, which means nothing to the user.
         let file = file.map_err(|error| io::Error::from(error.kind())).at(folder)?;
         if let Some(like) = like {
             file.as_file().set_permissions(like.permissions()).at(destination)?;
         }
         give_to_owner(file.path(), like.or(folder.metadata().ok().as_ref()));
-        Ok(Self { file, destination: destination.into() })
+        Ok(Self { file, destination: destination.into(), real })
     }
 
     pub fn write(&mut self, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Error> {
@@ -46,21 +51,21 @@ impl Pending {
     /// Puts the file in the place of the one that is there.
     pub fn replace(self) -> Result<(), Error> {
         self.sync()?;
-        self.file.persist(&self.destination).map_err(io::Error::from).at(&self.destination)?;
-        sync_folder_of(&self.destination);
+        self.file.persist(&self.real).map_err(io::Error::from).at(&self.destination)?;
+        sync_folder_of(&self.real);
         Ok(())
     }
 
     /// Gives the file its name, unless something has it.
     pub fn add(self) -> Result<(), Error> {
         self.sync()?;
-        self.file.persist_noclobber(&self.destination).map_err(io::Error::from).at(&self.destination)?;
-        sync_folder_of(&self.destination);
+        self.file.persist_noclobber(&self.real).map_err(io::Error::from).at(&self.destination)?;
+        sync_folder_of(&self.real);
         Ok(())
     }
 }
 
-/// Makes a rename durable. Windows and some network file systems cannot, and have no need to.
+/// Makes a rename durable where that can be asked for. Elsewhere, a power cut may leave the old file, whole.
 pub(super) fn sync_folder_of(path: &Path) {
     let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
 }

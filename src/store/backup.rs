@@ -19,11 +19,7 @@ pub(super) fn timestamp() -> String {
 /// The backups of a log with their numbers, oldest first. The number decides, since clocks get set back.
 fn numbered(log: &Path) -> Result<Vec<(u64, PathBuf)>, Error> {
     let prefix = [log.file_name().unwrap_or_default().as_encoded_bytes(), MARK.as_bytes()].concat();
-    let number = |path: &Path| {
-        let (_time, number) =
-            str::from_utf8(path.file_name()?.as_encoded_bytes().strip_prefix(&prefix[..])?).ok()?.split_once("Z-")?;
-        number.parse::<u32>().ok().map(u64::from)
-    };
+    let number = |path: &Path| number_in(path.file_name()?.as_encoded_bytes().strip_prefix(&prefix[..])?);
     let paths =
         entries(folder_of(log)).at(folder_of(log))?.into_iter().map(|entry| log.with_file_name(entry.file_name()));
     let mut backups: Vec<_> = paths.filter_map(|path| Some((number(&path)?, path))).collect();
@@ -47,6 +43,18 @@ pub(super) fn prepare(log: &Path, bytes: &Input, like: &Metadata) -> Result<(Pen
 }
 
 /// Whether `path` is one of the log's backups.
-pub fn is_of(log: &Path, path: &Path) -> bool {
+pub(super) fn is_of(log: &Path, path: &Path) -> bool {
     numbered(log).is_ok_and(|backups| backups.iter().any(|(_, backup)| super::is_same_file(backup, path)))
+}
+
+/// Whether a file has the name of a backup.
+pub(super) fn is_named_so(path: &Path) -> bool {
+    path.extension()
+        .and_then(|ending| number_in(ending.as_encoded_bytes().strip_prefix(&MARK.as_bytes()[1..])?))
+        .is_some()
+}
+
+/// The `n` of `<UTC time>-<n>`.
+fn number_in(ending: &[u8]) -> Option<u64> {
+    str::from_utf8(ending).ok()?.split_once("Z-")?.1.parse::<u32>().ok().map(u64::from)
 }

@@ -1,21 +1,21 @@
 //! The one way in which a log is written: lock, read, plan, write a temporary file, sync, check the
-//! written bytes, account for every row, back up, confirm that the source is unchanged, rename.
+//! written bytes, account for every row, back up, confirm that the source is unchanged, rename,
+//! and refresh the host's cache.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
 use std::thread;
 
 use super::atomic::{self, Pending};
-use super::layout::has_log_ending;
-use super::source::{header_of, options_for};
-use super::{At, Error, Generation, Lock, Source, Store, backup, folder_of, is_same_file};
-use crate::check::{self, Host, Options, Report};
+use super::{At, Error, Lock, Source, Store, backup, folder_of, guard, refile};
+use crate::check::{self, Host, Options, Report, Rule};
 use crate::log::{Encoding, Header, Input, Log, Row};
 
 /// A log that is open for an edit. The planners work on `log`; nothing is written until a commit.
 #[derive(Debug)]
 pub struct Edit {
     pub log: Log,
+    /// The check of the log as it was read.
     pub report: Report,
     pub options: Options,
     input: Input,
@@ -23,12 +23,33 @@ pub struct Edit {
     held: Option<(PathBuf, Metadata, Lock)>,
 }
 
+/// A log that was written.
 #[derive(Debug)]
 pub struct Committed {
     pub path: PathBuf,
+    /// Whether its new header made it move to another folder.
+    pub has_moved: bool,
     pub backup: Option<PathBuf>,
     /// The check of the bytes that were written.
     pub report: Report,
+    /// Why the host's cache could not be refreshed. The log is written all the same.
+    pub cache_error: Option<Error>,
+}
+
+impl Committed {
+    fn new(path: PathBuf, backup: Option<PathBuf>, report: Report) -> Self {
+        let cache_error = Store::holding(&path).and_then(|store| store.refresh_cache(&report).err());
+        Self { path, has_moved: false, backup, report, cache_error }
+    }
+}
+
+/// A backup that was put back.
+#[derive(Debug)]
+pub struct Restored {
+    pub committed: Committed,
+    pub from: PathBuf,
+    /// How many more turns the replaced log had.
+    pub turns_added: usize,
 }
 
 impl Edit {
@@ -37,10 +58,10 @@ impl Edit {
         Self::read_some(source, host, |_| true)
     }
 
-    /// Checks all of a log, and keeps only the `wanted` rows. Such an edit can only become a new file.
+    /// Like [`Edit::read`], and keeps only the `wanted` rows.
     pub fn read_some(source: &Source, host: Host, wanted: impl FnMut(&Row) -> bool + Send) -> Result<Self, Error> {
         let label = PathBuf::from(source.label());
-        let options = source.path().map_or(Options { host, ..Options::default() }, |path| options_for(path, host));
+        let options = source.options(host);
         let input = source.open().at(&label)?;
         let (log, report) = check::check_and_keep_some(&input, &options, wanted).at(&label)?;
         Ok(Self { log, report, options, input, held: None })
@@ -48,9 +69,9 @@ impl Edit {
 
     /// Locks a log and reads it, to change it in place.
     pub fn lock(source: &Source, host: Host) -> Result<Self, Error> {
-        let path = source.path().filter(|path| path.is_file());
-        let path = path.ok_or_else(|| {
-            Error::Refused(format!("{} is no file that can be changed in place; use --output", source.label()))
+        let path = source.path().filter(|_| source.is_editable()).ok_or_else(|| {
+            let what = if source.path().is_some_and(backup::is_named_so) { "a backup" } else { "no file" };
+            Error::Refused(format!("{} is {what}, so it is not changed in place; use --output", source.label()))
         })?;
         // A link into a store must not get round that session's lock.
         let in_store = || path.canonicalize().ok().filter(|real| Store::holding(real).is_some());
@@ -64,11 +85,6 @@ impl Edit {
         Ok(Self { held: Some((path, state, lock)), ..edit })
     }
 
-    /// The log that is locked.
-    pub fn path(&self) -> Option<&Path> {
-        self.held.as_ref().map(|(path, ..)| &**path)
-    }
-
     /// The bytes that were read.
     pub fn input(&self) -> &Input {
         &self.input
@@ -77,29 +93,50 @@ impl Edit {
     /// Replaces the locked log with the edited rows.
     pub fn commit(self) -> Result<Committed, Error> {
         let Self { log, options, input, held, .. } = self;
-        let write = |file: &mut std::fs::File, input: &Input| log.write(input.named, Some(input), file);
+        let write = |file: &mut File, input: &Input| log.write(input.named, Some(input), file);
         replace(held, input, write, |written| verify(written, &log, &options))
     }
 
-    /// Replaces the locked log with these very bytes, whatever they hold.
-    pub fn commit_bytes(self, bytes: &Input) -> Result<Committed, Error> {
-        let options = self.options;
-        let write = |file: &mut std::fs::File, _: &Input| bytes.copy(0..bytes.size(), file);
-        replace(self.held, self.input, write, |written| {
-            check::check(written, &options).map_err(|error| Error::Unsound(format!("cannot be read: {error}")))
-        })
+    /// Replaces the locked log with the very bytes of a backup: by default the latest, else a path or a name beside it.
+    pub fn restore(self, from: Option<&Path>) -> Result<Restored, Error> {
+        let Self { report: current, options, input, held, .. } = self;
+        let log = held.as_ref().map_or(Path::new(""), |(path, ..)| path);
+        let from = match from {
+            Some(from) if from.exists() => from.into(),
+            Some(name) => log.with_file_name(name),
+            None => backup::latest(log)?.ok_or_else(|| Error::Refused(format!("{} has no backup", log.display())))?,
+        };
+        // A backup beside the log is this session's, however damaged it is.
+        let (bytes, is_own) = (Input::open_as(&from, Some(input.named)).at(&from)?, backup::is_of(log, &from));
+        let earlier = check::check(&bytes, &options).at(&from)?;
+        let fits = |header: &Header| match (&current.header, Store::holding(log)) {
+            (_, Some(store)) if store.is_place_of(header, log) => true,
+            (Some(own), _) => (own.folder(), own.version()) == (header.folder(), header.version()),
+            (None, store) => store.is_none(),
+        };
+        if !is_own && !earlier.header.as_ref().is_some_and(fits) {
+            return Err(Error::Refused(format!("{} is no backup of this session", from.display())));
+        }
+        let turns_added = current.state.outline.turns.len().saturating_sub(earlier.state.outline.turns.len());
+        let is_converted = !is_own && earlier.has(Rule::WrongEncoding);
+        let write = |file: &mut File, input: &Input| match is_converted {
+            true => refile::convert(&from, input.named, file),
+            false => bytes.copy(0..bytes.size(), file),
+        };
+        let verify = |written: &Input| check::check(written, &options).map_err(unreadable);
+        Ok(Restored { committed: replace(held, input, write, verify)?, from, turns_added })
     }
 
     /// Writes the edited rows as a new file, in the encoding of its name.
     pub fn commit_to(&self, path: &Path) -> Result<Committed, Error> {
-        guard(path, self.log.header.as_ref())?;
+        guard::check_new_file(path, self.log.header.as_ref())?;
         let mut pending = Pending::new(path, None)?;
         pending.write(|file| self.log.write(Encoding::of_name(path), Some(&self.input), file))?;
-        let written = Input::open_as(pending.path(), Encoding::of_name(path)).at(path)?;
+        let written = Input::open_as(pending.path(), Some(Encoding::of_name(path))).at(path)?;
         let (report, ()) = both(|| verify(&written, &self.log, &self.options), || pending.sync())?;
         drop(written);
         pending.add()?;
-        Ok(Committed { path: path.into(), backup: None, report })
+        Ok(Committed::new(path.into(), None, report))
     }
 
     /// Writes the edited rows as a new session of a store, in a folder of its own.
@@ -114,15 +151,13 @@ impl Edit {
 fn replace(
     held: Option<(PathBuf, Metadata, Lock)>,
     input: Input,
-    write: impl FnOnce(&mut std::fs::File, &Input) -> std::io::Result<()>,
+    write: impl FnOnce(&mut File, &Input) -> std::io::Result<()>,
     verify: impl FnOnce(&Input) -> Result<Report, Error>,
 ) -> Result<Committed, Error> {
     let (path, state, _lock) = held.ok_or_else(|| Error::Refused("the log was not locked".into()))?;
-    // A link stays a link: the file that it names is replaced.
-    let target = if path.is_symlink() { path.canonicalize().at(&path)? } else { path.clone() };
-    let mut pending = Pending::new(&target, Some(&state))?;
+    let mut pending = Pending::new(&path, Some(&state))?;
     pending.write(|file| write(file, &input))?;
-    let written = Input::open_as(pending.path(), input.named).at(&path)?;
+    let written = Input::open_as(pending.path(), Some(input.named)).at(&path)?;
     let (report, (copy, backup)) =
         both(|| verify(&written), || pending.sync().and_then(|()| backup::prepare(&path, &input, &state)))?;
     // Windows replaces no file that is open.
@@ -133,7 +168,18 @@ fn replace(
         return Err(Error::InUse(path));
     }
     pending.replace()?;
-    Ok(Committed { path, backup: Some(backup), report })
+    let is_misfiled = |store: &Store| report.header.as_ref().is_some_and(|header| !store.is_place_of(header, &path));
+    let Some(store) = Store::holding(&path).filter(is_misfiled) else {
+        return Ok(Committed::new(path, Some(backup), report));
+    };
+    // Left here, it would empty the host's list.
+    let moved = store.refile_after_edit(&path)?;
+    let backup = if backup.exists() { backup } else { moved.with_file_name(backup.file_name().unwrap_or_default()) };
+    Ok(Committed { has_moved: moved != path, ..Committed::new(moved, Some(backup), report) })
+}
+
+fn unreadable(error: crate::log::Error) -> Error {
+    Error::Unsound(format!("cannot be read: {error}"))
 }
 
 /// Keeps the processors busy while the disk is.
@@ -156,39 +202,10 @@ fn verify(written: &Input, log: &Log, options: &Options) -> Result<Report, Error
     let report = check::check_watching(written, options, |row| {
         is_same &= planned.next().is_some_and(|planned| planned.bytes() == row.bytes())
     });
-    let report = report.map_err(|error| Error::Unsound(format!("cannot be read: {error}")))?;
+    let report = report.map_err(unreadable)?;
     if !is_same || planned.next().is_some() {
         return Err(Error::Unsound("is not what was planned; the source may have changed meanwhile".into()));
     }
     let fault = report.errors().next().map(|error| format!("has an error: {}", error.message));
     fault.map_or(Ok(report), |fault| Err(Error::Unsound(fault)))
-}
-
-/// Refuses a new file that exists already, or that would empty the host's list.
-fn guard(path: &Path, header: Option<&Header>) -> Result<(), Error> {
-    let refuse = |why: &str| Err(Error::Refused(format!("{}: {why}", path.display())));
-    if path.symlink_metadata().is_ok() {
-        return refuse("it exists already, and is never overwritten");
-    }
-    let folder = folder_of(path).canonicalize().at(folder_of(path))?;
-    if has_log_ending(path) && Store::above(&folder, 1).is_some() {
-        return refuse(
-            "a log directly in a project folder would empty dsh's list of sessions; write it outside the store",
-        );
-    }
-    let Some(store) = Generation::of(path).and_then(|_| Store::above(&folder, 2)) else { return Ok(()) };
-    let place = header.and_then(|header| store.place_of(header, store.encoding()));
-    let is_its_place =
-        place.is_some_and(|place| is_same_file(folder_of(&place), &folder) && place.file_name() == path.file_name());
-    let is_twin = |other: &PathBuf| {
-        other.file_name() == folder.file_name()
-            && !is_same_file(other, &folder)
-            && Generation::all_in(other).is_ok_and(|logs| logs.iter().any(|(log, _)| header_of(log).is_some()))
-    };
-    if !is_its_place || store.session_folders().iter().any(is_twin) {
-        return refuse(
-            "this log does not belong there, and would empty dsh's list of sessions; write it outside the store",
-        );
-    }
-    Ok(())
 }

@@ -6,32 +6,48 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::layout::has_log_ending;
+use super::layout::{has_log_ending, is_project};
 use super::source::header_of;
 use super::{Error, Generation, Problem, Source, Store, folder_of};
 use crate::check::Host;
+use crate::log::Header;
 
+/// What some targets stand for.
 #[derive(Debug, Default)]
 pub struct Found {
     pub logs: Vec<Source>,
     pub problems: Vec<Problem>,
+    /// The targets that hold nothing.
+    pub empty: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct Search {
+    found: Found,
+    /// For each store that had to be surveyed for one of its logs, its problems by their real folder.
+    surveyed: HashMap<PathBuf, HashMap<PathBuf, Vec<Problem>>>,
 }
 
 /// The logs of these targets, each once, or with no target those of the whole store.
 pub fn find_logs(targets: &[PathBuf], store: &Store) -> Result<Found, Error> {
-    let mut found = Found::default();
+    let mut search = Search::default();
     if targets.is_empty() {
-        found.add_store(store);
+        search.add_store(store);
     }
     for target in targets {
+        let count = |found: &Found| found.logs.len() + found.problems.len();
+        let before = count(&search.found);
         match locate(target, store) {
-            Ok(path) if path.as_os_str() == "-" => found.logs.push(Source::Stdin),
-            Ok(path) if path.is_dir() => found.add_folder(&path),
-            Ok(path) => found.add_file(path),
+            Ok(path) if path.as_os_str() == "-" => search.found.logs.push(Source::Stdin),
+            Ok(path) if path.is_dir() => search.add_folder(&path),
+            Ok(path) => search.add_file(path),
             Err(error) if targets.len() == 1 => return Err(error),
-            Err(error) => found.problems.push(Problem::unreadable(target, std::io::Error::other(error.to_string()))),
+            Err(error) => search.add_unreadable(target, std::io::Error::other(error.to_string())),
         }
+        let is_empty = count(&search.found) == before;
+        search.found.empty.extend(is_empty.then(|| target.clone()));
     }
+    let mut found = search.found;
     let mut seen = HashSet::new();
     found.logs.retain(|source| seen.insert(source.label()));
     let mut seen = HashSet::new();
@@ -42,10 +58,10 @@ pub fn find_logs(targets: &[PathBuf], store: &Store) -> Result<Found, Error> {
 /// The one log that a user means.
 pub fn find_session(name: &Path, store: &Store) -> Result<Source, Error> {
     let path = locate(name, store)?;
-    if let Some((newest, _)) = Generation::all_in(&path).unwrap_or_default().into_iter().next() {
-        return Ok(Source::File(newest));
+    if let Some(log) = Generation::current_in(&path) {
+        return Ok(Source::File(log));
     }
-    let Found { mut logs, problems } = find_logs(std::slice::from_ref(&path), store)?;
+    let Found { mut logs, problems, .. } = find_logs(std::slice::from_ref(&path), store)?;
     match logs.len() {
         0 => {
             let cause = problems.first().map_or("it holds no session log", |problem| &problem.finding.message);
@@ -58,40 +74,69 @@ pub fn find_session(name: &Path, store: &Store) -> Result<Source, Error> {
     }
 }
 
-impl Found {
+impl Search {
+    fn add_unreadable(&mut self, path: &Path, error: impl Into<crate::log::Error>) {
+        self.found.problems.push(Problem::unreadable(path, error));
+    }
+
     fn add_store(&mut self, store: &Store) {
         let survey = store.survey();
-        self.logs.extend(survey.logs.into_iter().map(Source::File));
-        self.problems.extend(survey.problems);
+        self.found.logs.extend(survey.logs.into_iter().map(Source::File));
+        self.found.problems.extend(survey.problems);
     }
 
     fn add_file(&mut self, path: PathBuf) {
-        if let Some(archive) = archive_in(&path) {
-            return match Source::all_in_archive(archive) {
-                Ok(logs) => self.logs.extend(logs.into_iter().filter(|log| Path::new(&log.label()).starts_with(&path))),
-                Err(error) => self.problems.push(Problem::unreadable(&path, error)),
-            };
+        let Some(archive) = archive_in(&path) else {
+            self.add_problems_of(&path);
+            return self.found.logs.push(Source::File(path));
+        };
+        match Source::all_in_archive(archive) {
+            Ok(logs) => {
+                self.found.logs.extend(logs.into_iter().filter(|log| Path::new(&log.label()).starts_with(&path)))
+            }
+            Err(error) => self.add_unreadable(&path, error),
         }
-        self.problems.extend(Store::holding(&path).into_iter().flat_map(|store| store.problems_of(&path)));
-        self.logs.push(Source::File(path));
+    }
+
+    /// Adds what is out of place about a stray file, or in the folder of a session's log.
+    fn add_problems_of(&mut self, file: &Path) {
+        let (folder, holding) = (folder_of(file), Store::holding(file));
+        let store = match &holding {
+            Some(store) => Some(store.clone()).filter(|store| !store.is_plainly_in_place(file)),
+            None => Store::above(folder, 1).filter(|_| has_log_ending(file)),
+        };
+        let (Some(store), real) = (store, |folder: &Path| folder.canonicalize().unwrap_or_default()) else { return };
+        let by_folder = self.surveyed.entry(store.root.clone()).or_insert_with(|| {
+            let mut by_folder = HashMap::<_, Vec<_>>::new();
+            for problem in store.survey().problems {
+                by_folder.entry(real(folder_of(&problem.path))).or_default().push(problem);
+            }
+            by_folder
+        });
+        for problem in by_folder.get(&real(folder)).into_iter().flatten() {
+            let name = problem.path.file_name().filter(|&name| holding.is_some() || Some(name) == file.file_name());
+            self.found.problems.extend(name.map(|name| Problem { path: file.with_file_name(name), ..problem.clone() }));
+        }
     }
 
     fn add_folder(&mut self, folder: &Path) {
-        let mut walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+        let (mut walk, mut stores) = (WalkDir::new(folder).sort_by_file_name().into_iter(), HashSet::new());
         while let Some(entry) = walk.next() {
             let (path, is_dir) = match entry {
                 Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir() || entry.depth() == 0),
                 Err(error) => {
                     let path = error.path().unwrap_or(folder).to_owned();
-                    self.problems.push(Problem::unreadable(&path, std::io::Error::from(error)));
+                    self.add_unreadable(&path, std::io::Error::from(error));
                     continue;
                 }
             };
-            if is_dir && let Some(store) = Store::at(&path) {
-                self.add_store(&store);
+            if is_dir && is_project(&path) && stores.contains(folder_of(&path)) {
                 walk.skip_current_dir();
-            } else if !is_dir && has_log_ending(&path) && path.is_file() && is_log(&path) {
-                self.add_file(path);
+            } else if is_dir && let Some(store) = Store::at(&path) {
+                self.add_store(&store);
+                stores.insert(path);
+            } else if !is_dir && has_log_ending(&path) && path.is_file() {
+                if is_log(&path) { self.add_file(path) } else { self.add_problems_of(&path) }
             }
         }
     }
@@ -105,8 +150,7 @@ fn archive_in(path: &Path) -> Option<&Path> {
 
 fn is_log(path: &Path) -> bool {
     if Store::holding(path).is_some() {
-        return Generation::all_in(folder_of(path))
-            .is_ok_and(|logs| logs.first().is_some_and(|(newest, _)| newest == path));
+        return Generation::current_in(folder_of(path)).is_some_and(|current| current == path);
     }
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"session")) || header_of(path).is_some()
 }
@@ -156,10 +200,7 @@ impl Store {
     /// Each session's folder name, which is its id, with its newest log.
     fn sessions(&self) -> Vec<(String, PathBuf)> {
         let session = |folder: PathBuf| {
-            Some((
-                folder.file_name()?.to_string_lossy().into_owned(),
-                Generation::all_in(&folder).ok()?.into_iter().next()?.0,
-            ))
+            Some((folder.file_name()?.to_string_lossy().into_owned(), Generation::current_in(&folder)?))
         };
         self.session_folders().into_iter().filter_map(session).collect()
     }
@@ -168,7 +209,7 @@ impl Store {
     pub fn subagents(&self) -> HashMap<String, Vec<PathBuf>> {
         let mut families = HashMap::<_, Vec<_>>::new();
         for (_, log) in self.sessions() {
-            if let Some(header) = header_of(&log).filter(|header| header.get("origin").is("subagent")) {
+            if let Some(header) = header_of(&log).filter(Header::is_subagent) {
                 families.entry(header.get("parentSession").text().into_owned()).or_default().push(log);
             }
         }

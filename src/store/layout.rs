@@ -29,13 +29,21 @@ impl Generation {
     }
 
     /// The logs in a session folder, newest first, and of equals the compressed one.
-    pub fn all_in(folder: &Path) -> io::Result<Vec<(PathBuf, Self)>> {
+    pub(super) fn all_in(folder: &Path) -> io::Result<Vec<(PathBuf, Self)>> {
         let paths = entries(folder)?.into_iter().map(|entry| entry.path());
         let mut logs: Vec<_> = paths.filter_map(|path| Self::of(&path).map(|generation| (path, generation))).collect();
         logs.sort_by_key(|(_, generation)| {
             (std::cmp::Reverse(generation.version), generation.encoding == Encoding::Plain)
         });
         Ok(logs)
+    }
+
+    /// The log of a session folder: the newest, and of two such the one in its store's encoding.
+    pub(super) fn current_in(folder: &Path) -> Option<PathBuf> {
+        let mut logs = Self::all_in(folder).ok()?;
+        let has_twin = matches!(&logs[..], [(_, first), (_, second), ..] if first.version == second.version);
+        let is_plain = has_twin && Store::above(folder, 2).is_some_and(|store| store.encoding() == Encoding::Plain);
+        (!logs.is_empty()).then(|| logs.swap_remove(usize::from(is_plain)).0)
     }
 }
 
@@ -64,7 +72,7 @@ impl Store {
     }
 
     /// The store that `folder` is, if it holds a project folder with a session in it.
-    pub fn at(folder: &Path) -> Option<Self> {
+    pub(super) fn at(folder: &Path) -> Option<Self> {
         let has_log = |session: PathBuf| Generation::all_in(&session).is_ok_and(|logs| !logs.is_empty());
         let has_session = |project: PathBuf| subfolders(&project).is_ok_and(|mut sessions| sessions.any(has_log));
         let is_store =
@@ -81,8 +89,13 @@ impl Store {
         }
         .ok()?;
         let (project, root) = (folder.ancestors().nth(levels - 1)?, folder.ancestors().nth(levels)?);
-        let is_store = is_project(project) || Self::of_user().is_ok_and(|own| is_same_file(&own.root, root));
-        if is_store { Some(Self { root: root.into() }) } else { Self::at(root) }
+        Some(Self { root: root.into() }).filter(|store| is_project(project) || store.is_dedicated())
+    }
+
+    /// Whether the whole folder is surely dsh's, and not some other that holds a copy of a project.
+    pub(super) fn is_dedicated(&self) -> bool {
+        Self::of_user().is_ok_and(|own| own.is(self))
+            || self.root.ends_with("sessions") && Self::at(&self.root).is_some()
     }
 
     /// The store in which the host would take this file for a session's log.
@@ -95,8 +108,15 @@ impl Store {
     }
 
     /// Where a log with this header belongs.
-    pub fn place_of(&self, header: &Header, encoding: Encoding) -> Option<PathBuf> {
+    pub(super) fn place_of(&self, header: &Header, encoding: Encoding) -> Option<PathBuf> {
         Some(self.root.join(header.folder()?).join(Generation { version: header.version()?, encoding }.file_name()))
+    }
+
+    /// Whether a log with this header may have this path, its encoding aside.
+    pub(super) fn is_place_of(&self, header: &Header, log: &Path) -> bool {
+        self.place_of(header, Encoding::of_name(log)).is_some_and(|place| {
+            is_same_file(folder_of(&place), folder_of(log)) && place.file_name() == log.file_name()
+        })
     }
 
     /// Every session folder that can be read.
@@ -126,7 +146,7 @@ impl Store {
     }
 }
 
-fn is_project(folder: &Path) -> bool {
+pub(super) fn is_project(folder: &Path) -> bool {
     folder
         .file_name()
         .and_then(OsStr::to_str)

@@ -8,7 +8,7 @@ const LOCK_FILE: &str = "session.lock";
 
 /// Held until it is dropped, or the process ends.
 #[derive(Debug)]
-pub struct Lock(#[expect(dead_code, reason = "held for its drop")] platform::Held);
+pub(super) struct Lock(#[expect(dead_code, reason = "held for its drop")] platform::Held);
 
 impl Lock {
     /// Locks the session that a log belongs to. Outside a store, only other runs of this tool can be in the way.
@@ -73,6 +73,7 @@ mod platform {
 #[cfg(windows)]
 #[expect(unsafe_code, reason = "the standard library has no named semaphores")]
 mod platform {
+    use std::collections::BTreeSet;
     use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
     use std::path::{self, Path};
     use std::{io, ptr};
@@ -81,13 +82,32 @@ mod platform {
     use windows_sys::Win32::Foundation::{WAIT_OBJECT_0, WAIT_TIMEOUT};
     use windows_sys::Win32::System::Threading::{CreateSemaphoreW, ReleaseSemaphore, WaitForSingleObject};
 
-    #[derive(Debug)]
-    pub struct Held(OwnedHandle);
+    use crate::store::{Store, folder_of, is_same_file};
 
+    pub type Held = Vec<Semaphore>;
+
+    #[derive(Debug)]
+    pub struct Semaphore(OwnedHandle);
+
+    /// The host names its semaphore after the path as it spells it, which through a junction or a
+    /// substituted drive is not as the user does. So this takes one for each likely spelling.
     pub fn try_hold(path: &Path, _may_create: bool) -> io::Result<Option<Held>> {
-        // The host hashes the plain form of the path, not the verbatim one.
-        let absolute = path::absolute(path)?.to_string_lossy().replacen(r"\\?\UNC\", r"\\", 1).replacen(r"\\?\", "", 1);
-        let hash: String = Sha256::digest(absolute.to_lowercase()).iter().map(|byte| format!("{byte:02x}")).collect();
+        let (folder, name) = (folder_of(path), path.file_name().unwrap_or_default());
+        let real = folder.canonicalize()?;
+        let in_own_store =
+            || Some(Store::of_user().ok()?.root.join(real.parent()?.file_name()?).join(real.file_name()?));
+        let own = in_own_store().filter(|own| is_same_file(own, folder));
+        let mut spellings = BTreeSet::new();
+        for folder in [Some(folder), Some(&real), own.as_deref()].into_iter().flatten() {
+            let absolute = path::absolute(folder.join(name))?.to_string_lossy().to_lowercase();
+            // The host has the plain form of the path, not the verbatim one.
+            spellings.insert(absolute.replacen(r"\\?\unc\", r"\\", 1).replacen(r"\\?\", "", 1));
+        }
+        spellings.iter().map(|spelling| try_take(spelling)).collect()
+    }
+
+    fn try_take(path: &str) -> io::Result<Option<Semaphore>> {
+        let hash: String = Sha256::digest(path).iter().map(|byte| format!("{byte:02x}")).collect();
         let name: Vec<u16> = format!("Local\\dsh-session-lock-{hash}\0").encode_utf16().collect();
         // SAFETY: the name ends in a zero and outlives the call.
         let raw = unsafe { CreateSemaphoreW(ptr::null(), 1, 1, name.as_ptr()) };
@@ -98,13 +118,13 @@ mod platform {
         let handle = unsafe { OwnedHandle::from_raw_handle(raw) };
         // SAFETY: the handle is open.
         match unsafe { WaitForSingleObject(handle.as_raw_handle(), 0) } {
-            WAIT_OBJECT_0 => Ok(Some(Held(handle))),
+            WAIT_OBJECT_0 => Ok(Some(Semaphore(handle))),
             WAIT_TIMEOUT => Ok(None),
             _ => Err(io::Error::last_os_error()),
         }
     }
 
-    impl Drop for Held {
+    impl Drop for Semaphore {
         fn drop(&mut self) {
             // SAFETY: the handle is open until this function has returned.
             unsafe { ReleaseSemaphore(self.0.as_raw_handle(), 1, ptr::null_mut()) };

@@ -5,6 +5,7 @@ mod atomic;
 pub mod backup;
 mod commit;
 mod find;
+mod guard;
 mod layout;
 mod lock;
 mod refile;
@@ -15,12 +16,12 @@ mod survey;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use commit::{Committed, Edit};
+pub use commit::{Committed, Edit, Restored};
 pub use find::{Found, ShortIds, find_logs, find_session};
 pub use layout::{Generation, Store};
-pub use lock::Lock;
+use lock::Lock;
 pub use source::Source;
-pub use survey::{Problem, Remedy, Survey};
+pub use survey::{Problem, Remedy};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

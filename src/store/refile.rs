@@ -5,26 +5,38 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use super::atomic::{self, Pending};
-use super::{At, Error, Generation, Lock, Remedy, Store, backup, folder_of};
-use crate::log::Encoding;
+use super::{At, Error, Lock, Remedy, Store, backup, folder_of, is_same_file};
+use crate::log::{Encoding, Input};
 
 impl Store {
     /// Carries out the remedy for the log at `path`, and returns where that log is now.
     pub fn refile(&self, path: &Path, remedy: &Remedy) -> Result<PathBuf, Error> {
-        let _lock =
-            Generation::of(path).filter(|_| Store::holding(path).is_some()).map(|_| Lock::session(path)).transpose()?;
+        let _lock = Store::holding(path).map(|_| Lock::session(path)).transpose()?;
+        self.refile_locked(path, remedy)
+    }
+
+    /// Moves a locked log whose new header no longer fits its folder.
+    pub(super) fn refile_after_edit(&self, log: &Path) -> Result<PathBuf, Error> {
+        let problem = self.survey().problems.into_iter().find(|problem| is_same_file(&problem.path, log));
+        let remedy = problem.and_then(|problem| problem.remedy);
+        remedy.map_or_else(|| Ok(log.into()), |(_, remedy)| self.refile_locked(log, &remedy))
+    }
+
+    fn refile_locked(&self, path: &Path, remedy: &Remedy) -> Result<PathBuf, Error> {
         let name = path.file_name().unwrap_or_default();
         match remedy {
             Remedy::SetAside(what) if what.is_dir() => Ok(self.set_aside(what)?.join(name)),
             Remedy::SetAside(file) => self.set_aside(file),
             Remedy::MoveFolder(home) => move_to(folder_of(path), home).map(|()| home.join(name)),
-            Remedy::FileAt(place) if Encoding::of_name(place) == Encoding::of_name(path) => {
-                move_to(path, place).map(|()| place.clone())
-            }
             Remedy::FileAt(place) => {
+                // The name may be all that is wrong.
+                let (wanted, actual) = (Encoding::of_name(place), Input::open(path).at(path)?.actual);
+                if wanted == actual || wanted == Encoding::of_name(path) {
+                    return move_to(path, place).map(|()| place.clone());
+                }
                 atomic::create_folders(folder_of(place))?;
                 let mut converted = Pending::new(place, Some(&path.metadata().at(path)?))?;
-                converted.write(|file| convert(path, file))?;
+                converted.write(|file| convert(path, wanted, file))?;
                 converted.add()?;
                 self.set_aside(path).map(|_| place.clone())
             }
@@ -56,9 +68,9 @@ fn move_to(from: &Path, to: &Path) -> Result<(), Error> {
 }
 
 /// Changes a log's encoding and nothing else, so that any damage is still there to be repaired.
-fn convert(path: &Path, out: &mut File) -> io::Result<()> {
+pub(super) fn convert(path: &Path, wanted: Encoding, out: &mut File) -> io::Result<()> {
     let mut source = BufReader::new(File::open(path)?);
-    if Encoding::of_name(path) == Encoding::Zstd {
+    if wanted == Encoding::Plain {
         return zstd::stream::copy_decode(source, out);
     }
     let mut header = Vec::new();

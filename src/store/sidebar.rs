@@ -23,6 +23,8 @@ pub enum Attached {
     Already(String),
     /// No workspace holds its parent or has its directory, so dsh shows it as ungrouped.
     NoWorkspace,
+    /// dsh shows it under the session that started it, and in no workspace.
+    Subagent,
 }
 
 /// The host's file at `path`, if there is one.
@@ -50,18 +52,22 @@ impl Store {
         Some(self.beside("storages")).filter(|storages| storages.is_dir() || self.root.ends_with("sessions"))
     }
 
+    /// The host caches only ids that are safe as file names.
+    fn cache_of(&self, id: &str) -> Option<PathBuf> {
+        let is_safe = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        Some(self.storages().filter(|_| is_safe)?.join("session_projcache").join("sessions").join(format!("{id}.json")))
+    }
+
+    pub(super) fn cached_cwd(&self, id: &str) -> Option<String> {
+        let cache = read(&self.cache_of(id)?, "version", CACHE_VERSION).ok()??;
+        cache.root().at("record.identity.cwd").string().map(String::from)
+    }
+
     /// Leaves only the title and list entry in a session's cache, since the rest may hold old seqs.
     /// dsh rebuilds the rest when the session is opened.
     pub fn refresh_cache(&self, report: &Report) -> Result<(), Error> {
-        let (Some(storages), Some(header), Some(events)) = (self.storages(), &report.header, report.events) else {
-            return Ok(());
-        };
-        // The host caches only ids that are safe as file names.
-        let id = header.id();
-        if !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)) {
-            return Ok(());
-        }
-        let path = storages.join("session_projcache").join("sessions").join(format!("{id}.json"));
+        let path = report.header.as_ref().and_then(|header| self.cache_of(&header.id()));
+        let (Some(path), Some(header), Some(events)) = (path, &report.header, report.events) else { return Ok(()) };
         let mut cache = read(&path, "version", CACHE_VERSION)?
             .map_or(object! { "version": CACHE_VERSION }, |cache| cache.root().into());
         let outline = &report.state.outline;
@@ -79,6 +85,9 @@ impl Store {
 
     /// Puts a session at the front of its parent's workspace, or else of the one for its directory.
     pub fn attach(&self, header: &Header) -> Result<Attached, Error> {
+        if header.get("origin").is_present() {
+            return Ok(Attached::Subagent);
+        }
         let Some(path) = self.storages().map(|storages| storages.join("workspace.json")).filter(|path| path.exists())
         else {
             return Ok(Attached::NoWorkspace);

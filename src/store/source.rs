@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use zip::ZipArchive;
 
 use super::layout::{has_log_ending, subfolders};
-use super::{Generation, Store, folder_of};
+use super::{Generation, Store, backup, folder_of};
 use crate::check::{self, Finding, Host, Options, Report};
 use crate::log::{Error, Header, Input, Log};
 
@@ -62,6 +62,32 @@ impl Source {
         if let Self::File(path) = self { Some(path) } else { None }
     }
 
+    /// Whether it can be changed in place. A backup never is.
+    pub fn is_editable(&self) -> bool {
+        self.path().is_some_and(|path| path.is_file() && !backup::is_named_so(path))
+    }
+
+    /// The header of a file. Any other source can be read only once.
+    pub fn peek_header(&self) -> Option<Header> {
+        header_of(self.path().filter(|path| path.is_file())?)
+    }
+
+    /// What its place in a store tells of its header.
+    pub fn options(&self, host: Host) -> Options {
+        let options = Options { host, ..Options::default() };
+        let Some((log, store)) = self.path().and_then(|log| Some((log, Store::holding(log)?))) else { return options };
+        let folder = std::path::absolute(folder_of(log)).unwrap_or_default();
+        let likely_id = folder.file_name().and_then(|name| name.to_str()).filter(|name| !name.contains('~'));
+        let is_in_doubt = header_of(log).is_none_or(|header| !store.is_place_of(&header, log));
+        let cached = || store.cached_cwd(likely_id?);
+        Options {
+            likely_id: likely_id.map(String::from),
+            likely_cwd: is_in_doubt.then(|| cached().or_else(|| cwd_of_project(folder_of(&folder)))).flatten(),
+            likely_version: Generation::of(log).map(|generation| generation.version),
+            ..options
+        }
+    }
+
     pub fn open(&self) -> Result<Input, Error> {
         match self {
             Self::File(path) => Input::open(path),
@@ -82,9 +108,15 @@ impl Source {
 
     /// Also returns the input, since standard input can be opened only once.
     pub fn check_and_keep_open(&self, host: Host) -> (Report, Option<Input>) {
-        let checked = self
-            .open()
-            .and_then(|input| Ok((check::check(&input, &Options { host, ..Options::default() })?, Some(input))));
+        let check = |input: Input| {
+            let mut report = check::check(&input, &Options { host, ..Options::default() })?;
+            // Only a log without a version needs a look at its place.
+            if self.path().is_some() && report.header.as_ref().and_then(Header::version).is_none() {
+                report = check::check(&input, &self.options(host))?;
+            }
+            Ok((report, Some(input)))
+        };
+        let checked = self.open().and_then(check);
         checked.unwrap_or_else(|error| (Report::of(Finding::from(&error)), None))
     }
 }
@@ -93,23 +125,13 @@ pub(super) fn header_of(log: &Path) -> Option<Header> {
     Log::read_header(&Input::open(log).ok()?).ok()?
 }
 
-/// What a log's place tells of its header: the folder is named after its id, and its neighbours share its directory.
-pub(super) fn options_for(log: &Path, host: Host) -> Options {
-    let folder = std::path::absolute(folder_of(log)).unwrap_or_default();
-    let name = folder.file_name().and_then(|name| name.to_str());
-    if Store::holding(log).is_none() {
-        return Options { host, ..Options::default() };
-    }
-    let project = folder_of(&folder);
-    let mut neighbours = subfolders(project)
-        .into_iter()
-        .flatten()
-        .filter_map(|session| header_of(&Generation::all_in(&session).ok()?.first()?.0));
+/// The working directory of the sessions in a project folder.
+fn cwd_of_project(project: &Path) -> Option<String> {
+    let mut headers = subfolders(project).ok()?.filter_map(|session| header_of(&Generation::current_in(&session)?));
     let is_filed_here = |header: &Header| {
         header.folder().is_some_and(|place| place.parent().is_some_and(|name| project.ends_with(name)))
     };
-    let likely_cwd = neighbours.find(is_filed_here).and_then(|header| header.cwd().map(String::from));
-    Options { host, likely_id: name.filter(|name| !name.contains('~')).map(String::from), likely_cwd }
+    headers.find(is_filed_here)?.cwd().map(String::from)
 }
 
 /// A file whose clones each have their own position, so that entries can be read in parallel.

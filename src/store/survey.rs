@@ -1,18 +1,19 @@
 //! Looks over a store for its logs, and for whatever empties the host's list of sessions.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::layout::{entries, has_log_ending, subfolders};
+use super::layout::{entries, has_log_ending, is_project, subfolders};
 use super::source::header_of;
-use super::{Generation, Store, folder_of, is_same_file};
-use crate::check::{Finding, Rule};
+use super::{Generation, Source, Store, folder_of, is_same_file};
+use crate::check::{Finding, Host, Rule};
 use crate::log::{Encoding, Header};
 
+/// What puts a log where it does no harm.
 #[derive(Clone, Debug)]
 pub enum Remedy {
     /// Moves the log to this path, converting it if the encodings differ.
@@ -38,7 +39,7 @@ impl Problem {
 }
 
 #[derive(Debug, Default)]
-pub struct Survey {
+pub(super) struct Survey {
     /// The newest generation of each session.
     pub logs: Vec<PathBuf>,
     pub problems: Vec<Problem>,
@@ -54,7 +55,7 @@ struct Claim {
 }
 
 impl Store {
-    pub fn survey(&self) -> Survey {
+    pub(super) fn survey(&self) -> Survey {
         let (mut survey, mut strays, encoding) = (Survey::default(), Vec::new(), self.encoding());
         let mut note = |path: &Path, error: io::Error| survey.problems.push(Problem::unreadable(path, error));
         let mut sessions = Vec::new();
@@ -69,17 +70,17 @@ impl Store {
                 }
             }
         }
+        // Elsewhere than in dsh's own folders, a file that is no log is somebody else's.
+        let is_dedicated = self.is_dedicated();
+        strays.retain(|path| is_dedicated || is_project(folder_of(path)) || header_of(path).is_some());
         for mut logs in sessions.into_iter().filter(|logs| !logs.is_empty()) {
             logs.sort_by_key(|(_, generation)| (Reverse(generation.version), generation.encoding != encoding));
-            survey.logs.push(logs[0].0.clone());
+            let current = &logs[0].0;
             for (path, _) in logs[1..].iter().filter(|(_, generation)| generation.encoding != encoding) {
-                survey.problems.push(self.problem(
-                    path,
-                    Rule::MixedEncodings,
-                    mixed(encoding),
-                    Remedy::SetAside(path.clone()),
-                ));
+                let finding = Finding::new(Rule::MixedEncodings, mixed(encoding));
+                survey.problems.push(self.problem(path, finding, Remedy::SetAside(path.clone()), Some(current)));
             }
+            survey.logs.push(current.clone());
         }
         let paths = survey.logs.par_iter().map(|path| (path, false)).chain(strays.par_iter().map(|path| (path, true)));
         let claim = |(path, is_stray): (&PathBuf, bool)| {
@@ -103,10 +104,11 @@ impl Store {
         claims.sort_by_cached_key(|claim| {
             (!is_in_folder(claim), claim.is_stray, Reverse(claim.path.metadata().map_or(0, |metadata| metadata.len())))
         });
-        let (mut ids, mut problems) = (HashSet::new(), Vec::new());
+        let (mut ids, mut problems) = (HashMap::new(), Vec::new());
         for claim in &claims {
             let (path, folder) = (&claim.path, folder_of(&claim.path));
-            let is_first = claim.header.as_ref().is_some_and(|header| ids.insert(header.get("id").digest()));
+            let holder = claim.header.as_ref().map(|header| *ids.entry(header.get("id").digest()).or_insert(path));
+            let is_first = holder == Some(path);
             let is_free = |place: &&PathBuf| {
                 if is_in_folder(claim) {
                     !place.exists()
@@ -146,12 +148,13 @@ impl Store {
             } else {
                 continue;
             };
-            problems.push(self.problem(path, rule, message, remedy));
+            problems.push(self.problem(path, Finding::new(rule, message), remedy, holder.filter(|_| !is_first)));
         }
         problems
     }
 
-    fn problem(&self, path: &Path, rule: Rule, message: String, remedy: Remedy) -> Problem {
+    /// `rival` is the log of the same session that stays.
+    fn problem(&self, path: &Path, mut finding: Finding, remedy: Remedy, rival: Option<&PathBuf>) -> Problem {
         let summary = match &remedy {
             Remedy::FileAt(place) if Encoding::of_name(place) != Encoding::of_name(path) => {
                 "convert it, and move the original out of the store"
@@ -159,30 +162,22 @@ impl Store {
             Remedy::FileAt(_) | Remedy::MoveFolder(_) => "move it to its place",
             Remedy::SetAside(_) => "move it out of the store",
         };
-        Problem {
-            path: path.into(),
-            finding: Finding::new(rule, message).safe(summary, []),
-            remedy: Some((self.clone(), remedy)),
-        }
+        let turns = |log: &Path| Source::File(log.into()).check(Host::Auto).state.outline.turns.len();
+        let finding = match rival.map(|rival| (turns(path), turns(rival))).filter(|(own, kept)| own > kept) {
+            Some((own, kept)) => {
+                finding.message += &format!("; this copy has {own} turns, and the one that dsh would use has {kept}");
+                finding.lossy("move it out of the store, from where `restore --from` can take it", [])
+            }
+            None => finding.safe(summary, []),
+        };
+        Problem { path: path.into(), finding, remedy: Some((self.clone(), remedy)) }
     }
 
-    /// The problems of one session. Only one that is out of place costs a look at the whole store.
-    pub fn problems_of(&self, log: &Path) -> Vec<Problem> {
-        let is_in_place = |header: Header| {
-            self.place_of(&header, Encoding::of_name(log)).is_none_or(|place| is_same_file(&place, log))
-        };
-        let has_one_encoding = Generation::all_in(folder_of(log))
+    /// Whether one look at a session's log shows that it is not among the problems.
+    pub(super) fn is_plainly_in_place(&self, log: &Path) -> bool {
+        let is_all_compressed = Generation::all_in(folder_of(log))
             .is_ok_and(|logs| logs.iter().all(|(_, generation)| generation.encoding == Encoding::Zstd));
-        if has_one_encoding && header_of(log).is_none_or(is_in_place) {
-            return Vec::new();
-        }
-        let mut problems = self.survey().problems;
-        problems.retain(|problem| is_same_file(folder_of(&problem.path), folder_of(log)));
-        problems
-            .iter_mut()
-            .filter(|problem| is_same_file(&problem.path, log))
-            .for_each(|problem| problem.path = log.into());
-        problems
+        is_all_compressed && header_of(log).is_none_or(|header| self.is_place_of(&header, log))
     }
 }
 

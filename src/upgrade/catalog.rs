@@ -18,7 +18,7 @@ impl Child {
     /// `None` unless the log, of any version, is a subagent's.
     pub fn of(log: &Log) -> Option<Self> {
         let header = log.header.as_ref()?;
-        if !header.get("origin").is("subagent") || !header.get("parentSession").is_string() {
+        if !header.is_subagent() || !header.get("parentSession").is_string() {
             return None;
         }
         let (id, created_at) = (header.get("id").string()?.into_owned(), header.get("createdAt").count()?);

@@ -27,7 +27,9 @@ pub use notes::Note;
 
 use rayon::prelude::*;
 
-use crate::log::{Error, Header, Log, VERSION};
+use crate::check::{self, Level, Options};
+use crate::edit::repair::{Repair, repair};
+use crate::log::{Error, Header, Input, Log, VERSION};
 use entry::Entry;
 use notes::{Notes, Oddity};
 
@@ -37,6 +39,37 @@ pub struct Upgraded {
     /// where rows are lost, and go back only where another writer took over.
     pub log: Log,
     pub notes: Vec<Note>,
+}
+
+/// An old log, converted and then repaired.
+#[derive(Debug)]
+pub struct Rescued {
+    pub log: Log,
+    pub notes: Vec<Note>,
+    pub repair: Repair,
+}
+
+impl Rescued {
+    /// The level of fix that it took, if the result is sound.
+    pub fn level(&self) -> Option<Level> {
+        let is_lossy = self.notes.iter().any(|note| note.is_lossy) || self.repair.level() == Some(Level::Lossy);
+        (!self.repair.report.has_errors()).then_some(if is_lossy { Level::Lossy } else { Level::Safe })
+    }
+}
+
+/// Converts and repairs an old log. `header` is the one that its check gave, which may be a guess.
+pub fn rescue(input: &Input, header: Option<&Header>, children: &[Child], options: &Options) -> Result<Rescued, Error> {
+    let mut log = Log::read(input)?;
+    let is_guessed = log.header.as_ref().and_then(Header::version).is_none();
+    log.header = header.cloned();
+    let Upgraded { mut log, mut notes } = convert(log, children)?;
+    if is_guessed {
+        notes
+            .insert(0, Note { message: "its header was rebuilt from its place and its events".into(), is_lossy: true });
+    }
+    let report = check::check_rows(log.header.as_ref(), &log.rows, options)?;
+    let repair = repair(&mut log, report, options)?;
+    Ok(Rescued { log, notes, repair })
 }
 
 /// Converts a V0 to V3 log, and lists in it those of its `children` that it does not list yet.

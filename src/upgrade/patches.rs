@@ -18,9 +18,6 @@ impl Patches {
     }
 
     pub fn apply(self, row: &mut Row) -> Result<(), Error> {
-        if !self.0.is_empty() {
-            *row = row.rewritten(&row.json().spliced(self.0))?;
-        }
-        Ok(())
+        if self.0.is_empty() { Ok(()) } else { row.splice(self.0) }
     }
 }

@@ -31,11 +31,11 @@ use crate::replay::{Inbox, Outline};
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub outline: Outline,
-    pub open: OpenTail,
+    pub(crate) open: OpenTail,
     /// The messages that wait, each as its row and its index in that row.
-    pub inbox: Inbox<(Row, usize)>,
+    pub(crate) inbox: Inbox<(Row, usize)>,
     /// The positions of the messages that the model sees.
-    pub visible: Vec<usize>,
+    pub(crate) visible: Vec<usize>,
 }
 
 /// The little that is kept of every event, so that references to it can be judged.

@@ -98,7 +98,7 @@ fn vocabulary(row: &Row, host: Host) -> Option<Finding> {
 /// Ranges are never expanded, however many events they span.
 fn source_list(row: &Row, sources: Json) -> Option<Finding> {
     // Without a seq, the fold reports the row.
-    let seq = row.seq.or(row.json().get("seq").is_minus_zero().then_some(0))?;
+    let seq = row.stated_seq()?;
     let mut ranges: Vec<RangeInclusive<u64>> =
         seqs::ranges(sources).flatten().filter(|range| *range.end() < seq).collect();
     let is_complete = sources.is_array() && ranges.len() == sources.items().count();

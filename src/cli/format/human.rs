@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::cli::term::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, count, paint};
 use crate::cli::validate::{Checked, Run};
-use crate::cli::{Context, layout};
+use crate::cli::{Context, layout, writing};
 
 /// More than this of one kind are summed up. The JSON report has them all.
 const SHOWN: usize = 5;
@@ -115,13 +115,12 @@ fn consequence(finding: &Finding) -> Option<String> {
 }
 
 fn next_steps(log: &Checked, context: &Context) -> Vec<(&'static str, String)> {
-    let lossy = |level| if level == Level::Lossy { " --lossy" } else { "" };
-    let writes = if log.source.path().is_some() { "--backup" } else { "--output session.v4.jsonl" };
+    let lossy = |level| if level == Level::Lossy { "--lossy" } else { "" };
     let mut steps = Vec::new();
-    if let Some(level) = log.findings.iter().filter_map(Finding::level).max() {
-        steps.push(("fix:", context.command("repair", &log.source, &format!("{writes}{}", lossy(level)))));
+    if let level @ Some(_) = log.findings.iter().filter_map(Finding::level).max() {
+        steps.push(("fix:", context.command("repair", &log.source, &writing::options_for(&log.source, level))));
     }
-    steps.extend(log.upgrade.map(|level| ("fix:", context.command("upgrade", &log.source, lossy(level).trim()))));
+    steps.extend(log.upgrade.map(|level| ("fix:", context.command("upgrade", &log.source, lossy(level)))));
     steps.extend(log.has(Rule::Recoverable).then(|| ("see:", context.command("recover", &log.source, ""))));
     let is_unexplained = |finding: &&Finding| {
         finding.fix.is_none()

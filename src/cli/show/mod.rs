@@ -16,7 +16,7 @@ use dsh_session::store::Store;
 
 use super::reading::{Reading, State};
 use super::term::{self, count};
-use super::{Context, Status};
+use super::{Context, Status, TurnName};
 
 /// Show a session's turns with their numbers, why any failed, and what to do about it
 ///
@@ -27,8 +27,8 @@ pub struct Args {
     session: PathBuf,
 
     /// Show this turn in full, with every attempt: a number, or `last`
-    #[arg(long, value_name = "N", value_parser = wanted)]
-    turn: Option<Wanted>,
+    #[arg(long, value_name = "N")]
+    turn: Option<TurnName>,
 
     /// The form of the output
     #[arg(long, default_value = "human")]
@@ -43,20 +43,6 @@ enum Format {
     Markdown,
 }
 
-#[derive(Clone, Copy)]
-enum Wanted {
-    Number(u64),
-    Last,
-}
-
-fn wanted(word: &str) -> Result<Wanted, &'static str> {
-    if word == "last" {
-        Ok(Wanted::Last)
-    } else {
-        word.parse().map(Wanted::Number).or(Err("give a turn number, or `last`"))
-    }
-}
-
 /// A session, and the turn of it that was asked for.
 struct View<'a> {
     session: Reading,
@@ -69,8 +55,8 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let session = Reading::open(context.session(&args.session)?, context)?;
     let turns = &session.outline().turns;
     let only = args.turn.map(|wanted| match wanted {
-        Wanted::Number(number) => number,
-        Wanted::Last => turns.last().map_or(1, |turn| turn.number),
+        TurnName::Number(number) => number,
+        TurnName::Last => turns.last().map_or(1, |turn| turn.number),
     });
     if let Some(number) = only.filter(|&number| session.outline().turn(number).is_none()) {
         bail!("there is no turn {number}: the session has {}", count(turns.len(), "turn"));

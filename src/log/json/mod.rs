@@ -330,21 +330,19 @@ impl<'a> Json<'a> {
         deepest
     }
 
-    /// The value as spelled, cut short, for use in a message. Containers show no content.
+    /// The value for a message that must hold no conversation text: a name or number as it is spelled,
+    /// and of anything else only its kind.
     pub fn brief(self) -> String {
-        const LONGEST: usize = 60;
+        const LONGEST: usize = 80;
         match self.kind() {
             Type::Absent => "missing".into(),
             Type::Array => "a list".into(),
             Type::Object => "an object".into(),
-            _ => {
-                let head = String::from_utf8_lossy(&self.raw()[..self.raw().len().min(LONGEST)]);
-                if self.raw().len() > LONGEST {
-                    format!("{}…", head.trim_end_matches('\u{fffd}'))
-                } else {
-                    head.into()
-                }
+            _ if self.raw().len() <= LONGEST && self.raw().iter().all(u8::is_ascii_graphic) => {
+                String::from_utf8_lossy(self.raw()).into()
             }
+            Type::Number => "a very long number".into(),
+            _ => format!("a text of {} characters", self.text().chars().count()),
         }
     }
 }
