@@ -115,16 +115,15 @@ impl Order {
             );
             return self.accept(suspect);
         };
-        let collision =
-            format!("seq {seq} is used twice: a second dsh took the running turn for a crash and closed it");
+        let collision = "this seq is used twice: a second dsh took the running turn for a crash and closed it";
         if let Some(first) = self.closers.iter().position(|closer| closer.seq == Some(seq)) {
             let losers: Vec<Place> = self.closers.drain(first..).map(|closer| closer.place).collect();
-            self.drop_rows(&losers, place, &collision, "remove that dsh's closing rows, which hold nobody's words");
+            self.drop_rows(&losers, place, collision, "remove that dsh's closing rows, which hold nobody's words");
         } else if seq < expected && is_synthetic(&suspect.row) && !self.left_off.contains_key(&seq) {
             return self.drop_rows(
                 &[place],
                 place,
-                &collision,
+                collision,
                 "remove that dsh's closing rows, which hold nobody's words",
             );
         } else {
@@ -149,7 +148,7 @@ impl Order {
         } else if seq < expected {
             let finding = Finding::new(
                 Rule::TwoWriters,
-                format!("seq {seq} comes again after {}: two writers both added events", expected - 1),
+                format!("this seq comes again after {}: two writers both added events", expected - 1),
             );
             sink.report_cause(finding.safe("keep both sides, one after the other, and renumber", []).at(place))
         } else {

@@ -137,7 +137,7 @@ rules! {
             "Nothing needs doing."
     }
     Header {
-        OlderFormat "older-format" Unchecked Manual ["refuses this format", "migration refuses", "artifact remains unchanged", "released Session row", "unknown historical event"]
+        OlderFormat "older-format" Unchecked Manual ["refuses this format", "migration refuses", "artifact remains unchanged", "released Session row", "unknown historical event", "unsupported descriptor version"]
             "The log is in a format from V0 to V3. dsh migrates it when it is opened, and refuses at the smallest oddity."
             "`dsh-session upgrade` adds a V4 log beside it."
         NewerFormat "newer-format" Unchecked Manual ["uses log format v"]
@@ -324,16 +324,19 @@ rules! {
     }
     Store {
         Misfiled "misfiled-log" EmptiesList Safe ["and cwd identify", "filename identifies"]
-            or ["does not match header id"]
+            or ["does not match header id", "No sessions yet"]
             "A log is not where its header says that it belongs."
             "Repair moves it there."
         DuplicateSession "duplicate-session" EmptiesList Safe ["duplicate JSONL session id"]
+            or ["No sessions yet"]
             "A second folder holds the same session, usually a copy made as a backup."
-            "Repair moves the copy out of the store."
+            "Repair moves the copy out of the store. If it has more turns than the one that stays, that needs `--lossy`."
         MixedEncodings "mixed-encodings" EmptiesList Safe ["but this backend is configured for compression"]
+            or ["No sessions yet"]
             "The store holds both plain and compressed logs, and dsh accepts only one kind."
             "Repair converts the odd log if it is its session's only one, and moves the original out of the store."
         StrayLog "stray-log" EmptiesList Safe ["unsupported flat-file layout"]
+            or ["No sessions yet"]
             "A `.jsonl` or `.jsonl.zstd` file lies directly in a project folder."
             "Repair files it as a session, or moves it out of the store."
     }

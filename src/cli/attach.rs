@@ -47,7 +47,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
             term::print_json(&json!({ "id": header.id(), "workspace": null, "added": false }))
         }
     }
-    if attached != Attached::Subagent && context.has_running_host(&store) {
+    if matches!(attached, Attached::Added(_) | Attached::Already(_)) && context.has_running_host(&store) {
         term::hint(reminder(&source, context));
     }
     Ok(Status::Fine)
@@ -64,7 +64,7 @@ fn describe(attached: &Attached) -> String {
 
 fn reminder(source: &Source, context: &Context) -> String {
     format!(
-        "dsh is running, and will undo the change to its workspaces. Quit it, then run: {}",
+        "dsh is running, and may take it out of the workspace again. Quit it, then run: {}",
         context.command("attach", source, "")
     )
 }

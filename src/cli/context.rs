@@ -21,7 +21,7 @@ pub struct Context {
 impl Context {
     pub fn new(root: Option<PathBuf>, host: Host) -> Result<Self> {
         let has_root = root.is_some();
-        let store = root.map_or_else(Store::of_user, |root| Ok(Store { root }))?;
+        let store = root.map_or_else(Store::of_user, Store::named)?;
         Ok(Self { store, has_root, host, short_ids: OnceLock::new(), has_running_host: OnceLock::new() })
     }
 

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Read};
 
 use anyhow::{Context as _, Result, bail};
-use dsh_session::check::{Level, Rule};
+use dsh_session::check::{Effect, Level, Rule};
 use dsh_session::replay::Failure;
 use dsh_session::store::Source;
 use serde_json::{Value, json};
@@ -17,6 +17,12 @@ use super::{Context, Format, Status};
 
 /// Far more than an error with its stack trace.
 const MAX_ERROR_BYTES: u64 = 1 << 20;
+
+/// Errors of dsh that no fault in a log is behind, each with what to do.
+const NOT_IN_THE_LOG: [(&str, &str); 2] = [
+    ("already in use", "Another dsh, or another program, holds this session. Quit it; closing its tab is not enough."),
+    ("unknown agent preset", "The session uses an agent preset that is not installed. Install that preset again."),
+];
 
 /// Explain a rule, or an error that dsh showed; with neither, list the rules
 ///
@@ -42,16 +48,19 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     if text.is_empty() {
         match args.format {
             Format::Human => print_index(),
-            Format::Json => print_json(Rule::ALL, None, None),
+            Format::Json => print_json(Rule::ALL, None, None, None),
         }
         return Ok(Status::Fine);
     }
     let session = session_in(text, context).map(|source| validate::check_one(source, context));
     let rules = rules_for(text, session.as_ref());
-    let failure = Failure::of_message(text).filter(|_| rules.is_empty());
-    let is_known = !rules.is_empty() || failure.is_some();
+    let elsewhere = NOT_IN_THE_LOG.iter().find(|(phrase, _)| rules.is_empty() && text.to_lowercase().contains(phrase));
+    let advice = elsewhere.map(|(_, advice)| *advice);
+    let failure = Failure::of_message(text).filter(|_| rules.is_empty() && advice.is_none());
+    let is_known = !rules.is_empty() || failure.is_some() || advice.is_some();
     match args.format {
-        Format::Json => print_json(&rules, failure, session.as_ref()),
+        Format::Json => print_json(&rules, failure, advice, session.as_ref()),
+        Format::Human if let Some(advice) = advice => term::print(layout::wrapped("", 0, advice)),
         Format::Human if is_known => print_human(&rules, failure, session.as_ref(), context),
         Format::Human => {}
     }
@@ -131,7 +140,9 @@ fn print_human(rules: &[Rule], failure: Option<Failure>, session: Option<&Checke
     let Some((rule, others)) = rules.split_first() else { return term::print(lines.join("\n")) };
     let info = rule.info();
     lines.extend([human::label(info.effect.severity(), *rule), field("Cause:", info.cause)]);
-    lines.extend(info.effect.describe().map(|effect| field("Effect:", &format!("{effect}."))));
+    let or_else =
+        if info.effect == Effect::Skips { "dsh will not open this session. Or, without an error, " } else { "" };
+    lines.extend(info.effect.describe().map(|effect| field("Effect:", &format!("{or_else}{effect}."))));
     lines.push(field("Cure:", info.cure));
     if let Some(session) = session.filter(|session| session.has(*rule)) {
         lines.push(String::new());
@@ -154,7 +165,7 @@ fn print_human(rules: &[Rule], failure: Option<Failure>, session: Option<&Checke
     term::print(lines.join("\n"));
 }
 
-fn print_json(rules: &[Rule], failure: Option<Failure>, session: Option<&Checked>) {
+fn print_json(rules: &[Rule], failure: Option<Failure>, advice: Option<&str>, session: Option<&Checked>) {
     let entry = |rule: &Rule| -> Value {
         let info = rule.info();
         json!({
@@ -170,6 +181,7 @@ fn print_json(rules: &[Rule], failure: Option<Failure>, session: Option<&Checked
     term::print_json(&json!({
         "rules": rules.iter().map(entry).collect::<Vec<_>>(),
         "failure": failure.map(|failure| json!({ "class": failure.class, "advice": failure.advice() })),
+        "advice": advice,
         "session": session.map(|session| session.source.label()),
     }));
 }

@@ -124,7 +124,7 @@ fn describe(forked: &Fork) {
     ));
     for prompt in &forked.cancelled {
         term::hint(format!(
-            "This prompt was waiting, and will not run:\n  {}",
+            "This prompt is dropped, and will not run:\n  {}",
             term::lines(prompt).replace('\n', "\n  ")
         ));
     }

@@ -46,6 +46,12 @@ pub fn wrapped(lead: &str, indent: usize, text: &str) -> String {
     textwrap::fill(text, options.initial_indent(lead).subsequent_indent(&indent))
 }
 
+/// Text from a log that is safe to print, two columns in, also where the terminal would break a line.
+pub fn indented(text: &str) -> String {
+    let broken = width().map(|width| textwrap::fill(text, width - 2));
+    textwrap::indent(broken.as_deref().unwrap_or(text), "  ")
+}
+
 /// Wraps the lines of a message that are too long. A command that ends one gets a line of its own, to be pasted.
 pub fn fitted(message: &str) -> String {
     let fit = |line: &str| {

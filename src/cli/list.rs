@@ -21,7 +21,7 @@ const SCREENFUL: usize = 40;
 /// List sessions, newest first, with their ids and their state
 ///
 /// A session is fine, damaged, recoverable (a failed turn holds a reply that can be brought back), or in
-/// an older or a newer format. Other commands take the id in the first column as SESSION.
+/// an older or a newer format. Other commands take the id of a session in the store as SESSION.
 #[derive(clap::Args)]
 pub struct Args {
     /// Logs, folders, session ids, export ZIPs, or - for standard input [default: the whole store]
@@ -176,12 +176,18 @@ fn sum_up(sessions: &[Reading], total: usize, targets: &[PathBuf], context: &Con
             (State::Damaged, [session]) => context.command("validate", &session.source, ""),
             (State::Damaged, _) => context.command_on("validate", targets, ""),
             (State::OlderFormat, _) => context.command_on("upgrade", targets, "--dry-run"),
-            (_, [_, _, ..]) if with_state.len() * 2 < sessions.len() => {
+            (_, [_, _, ..]) if with_state.len() < sessions.len() => {
                 context.command_on("list", targets, "--recoverable")
             }
             (_, [newest, ..]) => context.command("recover", &newest.source, ""),
         };
-        term::hint(format!("{}: {command}", term::paint(state.label().1, format!("{} {what}", with_state.len()))));
+        let which = if state == State::Recoverable && with_state.len() == sessions.len() && sessions.len() > 1 {
+            ". For the newest"
+        } else {
+            ""
+        };
+        let counted = term::paint(state.label().1, format!("{} {what}", with_state.len()));
+        term::hint(format!("{counted}{which}: {command}"));
     }
     let other_store = sessions[0].source.path().and_then(Store::holding).filter(|store| !store.is(&context.store));
     if let Some(store) = other_store {

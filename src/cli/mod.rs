@@ -29,6 +29,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand, ValueEnum};
 use context::Context;
 use dsh_session::check::Host;
+use dsh_session::replay::Outline;
 use dsh_session::{log, store};
 
 const EXIT_STATUS: &str = "Exit status: 0 fine; 1 errors found or left, or nothing to recover; \
@@ -41,7 +42,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// The sessions folder [default: $DSH_HOME/sessions, or ~/.dsh/sessions]
+    /// The sessions folder, or the dsh home that holds it [default: $DSH_HOME/sessions, or ~/.dsh/sessions]
     #[arg(long, global = true, value_name = "FOLDER", help_heading = "Global options")]
     root: Option<PathBuf>,
 
@@ -87,6 +88,15 @@ enum Format {
 enum TurnName {
     Number(u64),
     Last,
+}
+
+impl TurnName {
+    fn number_in(self, outline: &Outline) -> u64 {
+        match self {
+            Self::Number(number) => number,
+            Self::Last => outline.turns.last().map_or(1, |turn| turn.number),
+        }
+    }
 }
 
 impl std::str::FromStr for TurnName {

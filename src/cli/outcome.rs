@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::format::{human, json};
 use super::term::{self, GREEN, YELLOW, paint};
-use super::{Format, Status, layout, writing};
+use super::{Context, Format, Status, layout, writing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -122,22 +122,27 @@ impl Outcome {
     }
 }
 
+/// How many of the logs that a run leaves over its table names, of each kind.
+const NAMED: usize = 10;
+
 /// Prints the outcomes of a run as they come, and sums them up at the end.
-pub struct Tally {
+pub struct Tally<'a> {
     format: Format,
+    context: &'a Context,
     is_alone: bool,
-    verdicts: Vec<Verdict>,
+    verdicts: Vec<(Verdict, Source)>,
     entries: Vec<serde_json::Value>,
     status: Status,
 }
 
-impl Tally {
-    pub fn new(format: Format, logs: usize) -> Self {
-        Self { format, is_alone: logs == 1, verdicts: Vec::new(), entries: Vec::new(), status: Status::Fine }
+impl<'a> Tally<'a> {
+    pub fn new(format: Format, logs: usize, context: &'a Context) -> Self {
+        let (verdicts, entries) = Default::default();
+        Self { format, context, is_alone: logs == 1, verdicts, entries, status: Status::Fine }
     }
 
     pub fn add(&mut self, outcome: &Outcome) {
-        self.verdicts.push(outcome.verdict);
+        self.verdicts.push((outcome.verdict, outcome.source.clone()));
         self.status = self.status.max(outcome.status);
         match (self.format, &outcome.failure, outcome.verdict) {
             (Format::Json, ..) => self.entries.push(outcome.json()),
@@ -165,7 +170,11 @@ impl Tally {
     }
 
     pub fn has(&self, verdict: Verdict) -> bool {
-        self.verdicts.contains(&verdict)
+        self.with(verdict).next().is_some()
+    }
+
+    pub fn with(&self, verdict: Verdict) -> impl Iterator<Item = &Source> {
+        self.verdicts.iter().filter(move |(other, _)| *other == verdict).map(|(_, source)| source)
     }
 
     /// `done` is the command's past participle.
@@ -184,7 +193,13 @@ impl Tally {
                 (Verdict::Unchanged, "needed nothing".into()),
             ];
             for (verdict, label) in rows.iter().filter(|(verdict, _)| self.has(*verdict)) {
-                term::print(format!("{:>6}  {label}", self.verdicts.iter().filter(|other| *other == verdict).count()));
+                term::print(format!("{:>6}  {label}", self.with(*verdict).count()));
+                let is_left =
+                    matches!(verdict, Verdict::NeedsLossy | Verdict::Unmendable | Verdict::InUse | Verdict::Failed);
+                for source in self.with(*verdict).take(if is_left { NAMED } else { 0 }) {
+                    let name = self.context.short_id(source).map_or_else(|| source.label(), String::from);
+                    term::print(format!("{:10}{}", "", term::line(&name)));
+                }
             }
         }
         self.status

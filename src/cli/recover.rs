@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::term::{self, BOLD, GREEN, count, paint};
 use super::writing::{self, Declined, Destination};
-use super::{Context, Format, Status};
+use super::{Context, Format, Status, TurnName};
 
 /// Get back the reply that was cut off when a turn failed
 ///
@@ -24,9 +24,9 @@ pub struct Args {
     /// A log, a session folder, a session id or the start of one, or a title
     session: PathBuf,
 
-    /// The turn to recover [default: every turn that can be]
+    /// The turn to recover: a number, or `last` [default: every turn that can be]
     #[arg(long, value_name = "N")]
-    turn: Option<u64>,
+    turn: Option<TurnName>,
 
     #[command(flatten)]
     destination: Destination,
@@ -40,12 +40,8 @@ impl Args {
     /// The turn that was asked for, or else all that failed.
     fn turns<'a>(&self, report: &'a Report) -> impl Iterator<Item = &'a Turn> {
         let has_failed = |turn: &Turn| turn.ending.as_ref().is_some_and(|ending| ending.is_error());
-        report
-            .state
-            .outline
-            .turns
-            .iter()
-            .filter(move |turn| self.turn.map_or_else(|| has_failed(turn), |number| turn.number == number))
+        let (outline, asked) = (&report.state.outline, self.turn.map(|turn| turn.number_in(&report.state.outline)));
+        outline.turns.iter().filter(move |turn| asked.map_or_else(|| has_failed(turn), |number| turn.number == number))
     }
 }
 
@@ -66,22 +62,28 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     for turn in args.turns(&edit.report) {
         match Recovery::of(turn, &edit.log.rows) {
             Ok(recovery) => recoveries.push(recovery),
-            Err(reason) => skipped.push((turn.number, reason)),
+            Err(reason) => {
+                explain_skip(turn, &reason, &source, context);
+                skipped.push((turn.number, reason.to_string()));
+            }
         }
     }
-    skipped.iter().for_each(|(turn, reason)| {
-        term::hint(format!("Turn {turn} has nothing to recover: {}.", term::line(&reason.to_string())))
-    });
-    if recoveries.is_empty() && skipped.is_empty() {
-        let turns = count(edit.report.state.outline.turns.len(), "turn");
-        term::hint(args.turn.map_or_else(
-            || format!("There is nothing to recover: none of the session's {turns} failed."),
-            |turn| format!("There is no turn {turn}: the session has {turns}."),
-        ));
+    let (outline, is_unmatched) = (&edit.report.state.outline, recoveries.is_empty() && skipped.is_empty());
+    let (asked, turns) = (args.turn.map(|turn| turn.number_in(outline)), count(outline.turns.len(), "turn"));
+    match asked {
+        Some(turn) if is_unmatched => {
+            term::hint(format!("There is no turn {turn}: the session has {turns}."));
+            skipped.push((turn, "there is no such turn".into()));
+        }
+        None if is_unmatched => {
+            term::hint(format!("There is nothing to recover: none of the session's {turns} failed."))
+        }
+        _ => {}
     }
     recoveries.iter().for_each(explain_choice);
     let writes = !args.destination.is_preview() && declined.is_none() && !recoveries.is_empty();
     let committed = if writes { write(edit, &mut recoveries, &args.destination)? } else { None };
+    recoveries.iter().for_each(explain_consequences);
     match args.format {
         Format::Json => print_json(&recoveries, &skipped, committed.as_ref()),
         Format::Human if committed.is_none() => print_text(&recoveries),
@@ -90,11 +92,12 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     if recoveries.is_empty() {
         return Ok(Status::Faults);
     }
-    conclude(args, &source, context, declined, committed.map(|committed| (committed, recoveries.len())))
+    conclude(args, asked, &source, context, declined, committed.map(|committed| (committed, recoveries.len())))
 }
 
 fn conclude(
     args: &Args,
+    asked: Option<u64>,
     source: &Source,
     context: &Context,
     declined: Option<Declined>,
@@ -115,7 +118,7 @@ fn conclude(
         }
         (None, Some(_)) => {}
         (None, None) => {
-            let turn = args.turn.map(|turn| format!("--turn {turn} ")).unwrap_or_default();
+            let turn = asked.map(|turn| format!("--turn {turn} ")).unwrap_or_default();
             let writes = writing::options_for(source, None);
             term::hint(format!(
                 "To put it back in the conversation: {}",
@@ -132,12 +135,6 @@ fn write(mut edit: Edit, recoveries: &mut [Recovery], destination: &Destination)
     }
     if edit.report.has(Rule::TornTail) {
         term::warn(writing::TORN_TAIL);
-    }
-    for recovery in recoveries.iter().filter(|recovery| recovery.is_compacted) {
-        term::hint(format!(
-            "Turn {} was compacted since, so the chat will show its reply, but the model will not see it.",
-            recovery.turn.number
-        ));
     }
     destination.commit(edit)
 }
@@ -165,10 +162,26 @@ fn explain_choice(recovery: &Recovery) {
             count(attempt.length, "character")
         ));
     }
-    if ending.is_some_and(|ending| ending.is_content_filter()) {
-        term::warn(
-            "a content filter ended this turn; once the text is put back, it is sent to the provider again with every request",
-        );
+}
+
+fn explain_skip(turn: &Turn, reason: &NothingToRecover, source: &Source, context: &Context) {
+    term::hint(format!("Turn {} has nothing to recover: {}.", turn.number, term::line(&reason.to_string())));
+    if turn.recovery.is_none() && turn.attempts.iter().any(|attempt| attempt.length > 0) {
+        let command = context.command("show", source, &format!("--turn {}", turn.number));
+        term::hint(format!("To read what its attempts hold: {command}"));
+    }
+}
+
+fn explain_consequences(Recovery { turn, is_compacted, .. }: &Recovery) {
+    let number = turn.number;
+    if *is_compacted {
+        term::hint(format!(
+            "Turn {number} was compacted since, so the chat will show its reply, but the model will not see it."
+        ));
+    } else if turn.ending.as_ref().is_some_and(|ending| ending.is_content_filter()) {
+        term::warn(format!(
+            "a content filter ended turn {number}; once the text is put back, it is sent to the provider again with every request"
+        ));
     }
 }
 
@@ -181,7 +194,7 @@ fn print_text(recoveries: &[Recovery]) {
     }
 }
 
-fn print_json(recoveries: &[Recovery], skipped: &[(u64, NothingToRecover)], committed: Option<&Committed>) {
+fn print_json(recoveries: &[Recovery], skipped: &[(u64, String)], committed: Option<&Committed>) {
     let entry = |recovery: &Recovery| {
         json!({
             "turn": recovery.turn.number,
@@ -195,7 +208,7 @@ fn print_json(recoveries: &[Recovery], skipped: &[(u64, NothingToRecover)], comm
     };
     term::print_json(&json!({
         "recoveries": recoveries.iter().map(entry).collect::<Vec<_>>(),
-        "skipped": skipped.iter().map(|(turn, reason)| json!({ "turn": turn, "reason": reason.to_string() })).collect::<Vec<_>>(),
+        "skipped": skipped.iter().map(|(turn, reason)| json!({ "turn": turn, "reason": reason })).collect::<Vec<_>>(),
         "written": committed.map(|committed| committed.path.to_string_lossy()),
         "backup": committed.and_then(|committed| Some(committed.backup.as_ref()?.to_string_lossy())),
     }));

@@ -1,6 +1,6 @@
 //! `repair`: makes logs load and resume again, and clears the store of what empties dsh's list.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use dsh_session::check::{Effect, Group, Host, Level, Rule};
@@ -48,7 +48,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
             bail!("--output takes one log, but {} were found", found.logs.len());
         }
     }
-    let mut tally = Tally::new(args.format, found.logs.len() + found.problems.len());
+    let mut tally = Tally::new(args.format, found.logs.len() + found.problems.len(), context);
     for problem in &found.problems {
         let mut outcome = Outcome::new(&Source::File(problem.path.clone()));
         match refile(problem, args, context, &mut outcome) {
@@ -67,23 +67,30 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         let command = context.command_on("upgrade", &args.targets, "");
         term::hint(format!("To convert and repair a log in an older format: {command}"));
     }
-    let needs_lossy = tally.has(Verdict::NeedsLossy);
-    if needs_lossy || tally.has(Verdict::Previewed) {
-        let is_file = found.logs.iter().all(Source::is_editable);
-        let output = args.destination.output.as_deref().or((!is_file).then_some(Path::new("session.v4.jsonl")));
-        let writes =
-            output.map_or("--backup".into(), |path| format!("--output {}", term::shell_word(&path.to_string_lossy())));
-        let command = context.command_on(
-            "repair",
-            &args.targets,
-            &format!("{writes}{}", if needs_lossy || args.lossy { " --lossy" } else { "" }),
-        );
-        term::hint(match needs_lossy {
-            true => format!("A log that needs a lossy fix was left as it is. To accept the fixes above: {command}"),
-            false => format!("Nothing was written. To make these fixes: {command}"),
-        });
-    }
+    suggest_writing(&tally, &found.logs, args, context);
     Ok(status)
+}
+
+fn suggest_writing(tally: &Tally, logs: &[Source], args: &Args, context: &Context) {
+    let unwritable = logs.iter().find(|source| !source.is_editable());
+    let writes = match (&args.destination.output, unwritable) {
+        (Some(path), _) => format!("--output {}", term::shell_word(&path.to_string_lossy())),
+        (None, Some(source)) => writing::options_for(source, None),
+        (None, None) => "--backup".into(),
+    };
+    let (lossy, on_all) =
+        (format!("{writes} --lossy"), |words: &str| context.command_on("repair", &args.targets, words));
+    if tally.has(Verdict::Previewed) {
+        let which = if tally.has(Verdict::NeedsLossy) { "the safe" } else { "these" };
+        let command = on_all(if args.lossy { &lossy } else { &writes });
+        term::hint(format!("Nothing was written. To make {which} fixes: {command}"));
+    }
+    let command = match tally.with(Verdict::NeedsLossy).collect::<Vec<_>>()[..] {
+        [] => return,
+        [source] if logs.len() > 1 => context.command("repair", source, &lossy),
+        _ => on_all(&lossy),
+    };
+    term::hint(format!("A log that needs a lossy fix was left as it is. To accept its fixes: {command}"));
 }
 
 /// Returns where the log was moved to, if it was.

@@ -40,8 +40,9 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
             "loads": committed.report.loads,
         })),
         Format::Human => {
-            term::print(format!("{} {}", paint(GREEN, "restored:"), shown(&from)));
-            term::print(format!("{} had been added since that backup.", count(turns_added, "turn")));
+            term::print(format!("{} from {}", paint(GREEN, "restored:"), shown(&from)));
+            let turns = if turns_added == 0 { "No turn".into() } else { count(turns_added, "turn") };
+            term::print(format!("{turns} had been added since that backup."));
             term::print(format!("The replaced log is kept as {}", shown(&replaced)));
             if committed.has_moved {
                 term::print(format!("Its header now places it at {}", shown(&committed.path)));

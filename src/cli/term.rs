@@ -62,7 +62,7 @@ pub fn warn(text: impl Display) {
 pub fn error(error: &anyhow::Error) {
     if let Some(store::Error::Ambiguous { name, candidates }) = error.downcast_ref() {
         hint(format!("{} \"{}\" fits several sessions. Name one by its id:", paint(RED, "error:"), line(name)));
-        candidates.iter().for_each(|(id, title)| hint(format!("  {}  {}", line(id), line(title))));
+        candidates.iter().for_each(|(id, title)| hint(format!("  {}  {}", line(id), quoted(title))));
         hint("To tell them apart by project and date: dsh-session list");
     } else {
         hint(format!("{} {}", paint(RED, "error:"), line(&format!("{error:#}"))));

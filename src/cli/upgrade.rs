@@ -48,7 +48,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     if args.output.is_some() && found.logs.len() > 1 {
         bail!("--output takes one log, but {} were found", found.logs.len());
     }
-    let (mut tally, mut families) = (Tally::new(args.format, found.logs.len()), Families::new());
+    let (mut tally, mut families) = (Tally::new(args.format, found.logs.len(), context), Families::new());
     for problem in found.problems.iter().filter(|problem| problem.remedy.is_none()) {
         let mut outcome = Outcome::new(&Source::File(problem.path.clone()));
         outcome.fail(anyhow::anyhow!("{}", problem.finding.message));

@@ -16,28 +16,24 @@ pub enum Cut {
 }
 
 impl Cut {
-    /// Tells, row by row, which ones [`fork`] needs: all up to the end of the first turn with a prompt that
-    /// starts at the cut or after it, and then only choices of a preset. Once seqs are out of order, it is all.
+    /// Tells, row by row, which ones [`fork`] needs: all up to the end of a turn that starts after the cut, and
+    /// then only choices of a preset. Once seqs are out of order, it is all.
     pub fn needed_rows(self) -> impl FnMut(&Row) -> bool {
-        let (mut is_past_cut, mut has_started, mut has_prompt, mut is_done) = (false, false, false, false);
         let (mut next_seq, mut is_in_order) = (None, true);
+        let (mut is_past_cut, mut has_started, mut is_done) = (false, false, false);
         move |row| {
             if is_done {
                 return row.kind == Kind::PresetSelected;
             }
             is_in_order &= next_seq.is_none_or(|next| row.seq == Some(next));
             next_seq = row.seq.map(|seq| seq + 1);
+            has_started |= is_past_cut && row.kind == Kind::TurnStart;
+            is_done = has_started && is_in_order && row.kind == Kind::TurnEnd;
             is_past_cut |= match self {
                 Self::BeforeTurn(turn) => row.kind == Kind::TurnStart && row.data().get("turn").count() == Some(turn),
                 Self::BeforeLastTurn => false,
                 Self::AfterSeq(seq) => row.seq == Some(seq),
             };
-            match row.kind {
-                Kind::TurnStart => (has_started, has_prompt) = (is_past_cut, false),
-                Kind::UserMessage => has_prompt |= has_started && !row.is_replacement(),
-                Kind::TurnEnd => (is_done, has_started) = (has_prompt && is_in_order, false),
-                _ => {}
-            }
             true
         }
     }
@@ -81,7 +77,7 @@ pub enum Refusal {
     NoSuchTurn(usize),
     #[error("there is no event with that seq; the session has {0}, counted from 0")]
     NoSuchSeq(usize),
-    #[error("there is no prompt after the cut to retry")]
+    #[error("the cut drops no turn with a prompt to retry")]
     NoPrompt,
     #[error("the part to keep is damaged: {}", .0.message)]
     Damaged(Box<Finding>),
@@ -104,14 +100,8 @@ pub fn fork(log: &mut Log, source: &Report, request: &Request, options: &Options
     }
     let dropped_turn =
         outline.turns.iter().find(|turn| turn.ending.as_ref().is_none_or(|ending| ending.position >= cut)).cloned();
-    let later_prompt =
-        outline.turns.iter().filter_map(|turn| turn.prompt.as_ref()).find(|prompt| prompt.position >= cut);
-    let is_own = |position: usize| {
-        matches!(request.cut, Cut::AfterSeq(_))
-            || dropped_turn.as_ref().and_then(|turn| turn.prompt.as_ref()).is_some_and(|own| own.position == position)
-    };
-    let original =
-        later_prompt.filter(|prompt| is_own(prompt.position)).and_then(|prompt| log.rows.get(prompt.position).cloned());
+    let prompt_row = dropped_turn.as_ref().and_then(|turn| log.rows.get(turn.prompt.as_ref()?.position));
+    let original = prompt_row.filter(|row| row.kind == Kind::UserMessage).cloned();
     log.header = log.header.as_ref().map(|parent| child_header(parent, &log.rows, request)).transpose()?;
     let dropped = log.rows.split_off(cut);
     log.discard(dropped);

@@ -9,8 +9,9 @@ use walkdir::WalkDir;
 use super::layout::{has_log_ending, is_project};
 use super::source::header_of;
 use super::{Error, Generation, Problem, Source, Store, folder_of};
-use crate::check::Host;
+use crate::check::{Host, Rule};
 use crate::log::Header;
+use crate::upgrade::rescue;
 
 /// What some targets stand for.
 #[derive(Debug, Default)]
@@ -171,7 +172,6 @@ fn locate(name: &Path, store: &Store) -> Result<PathBuf, Error> {
     if matches.is_empty() && !text.is_empty() {
         matches = with(&|id| id.starts_with(&*text));
     }
-    let title_of = |log: &Path| Source::File(log.into()).check(Host::Auto).state.outline.title.unwrap_or_default();
     if matches.is_empty() && !has_log_ending(name) {
         let wanted = text.trim().to_lowercase();
         matches = sessions
@@ -190,6 +190,17 @@ fn locate(name: &Path, store: &Store) -> Result<PathBuf, Error> {
             candidates: matches.iter().take(20).map(|(id, log)| (id.clone(), title_of(log))).collect(),
         }),
     }
+}
+
+fn title_of(log: &Path) -> String {
+    let source = Source::File(log.into());
+    let (mut report, input) = source.check_and_keep_open(Host::Auto);
+    if let Some(input) = input.filter(|_| report.has(Rule::OlderFormat))
+        && let Ok(rescued) = rescue(&input, report.header.as_ref(), &[], &source.options(Host::Auto))
+    {
+        report = rescued.repair.report;
+    }
+    report.state.outline.name().unwrap_or_default().into()
 }
 
 fn short(id: &str) -> &str {
@@ -231,7 +242,7 @@ pub struct ShortIds(Vec<String>);
 impl ShortIds {
     /// The first 8 characters of the id of a log in the store, or as many as it takes to name no other.
     pub fn of(&self, log: &Path) -> Option<&str> {
-        let id = short(log.parent()?.file_name()?.to_str().filter(|name| name.is_ascii())?);
+        let id = short(log.parent()?.file_name()?.to_str()?);
         let at = self.0.binary_search_by(|other| other.as_str().cmp(id)).ok()?;
         let neighbours = [at.checked_sub(1), Some(at + 1)].into_iter().flatten().filter_map(|at| self.0.get(at));
         let shared = neighbours
@@ -239,7 +250,8 @@ impl ShortIds {
             .map(|other| other.bytes().zip(id.bytes()).take_while(|(a, b)| a == b).count())
             .max()
             .unwrap_or(0);
-        let is_plain = !id.is_empty() && !id.starts_with(['-', '.', '~']);
+        let is_plain = id.starts_with(char::is_alphanumeric)
+            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
         (is_plain && neighbours.into_iter().all(|other| other != id))
             .then(|| &self.0[at][..id.len().min((shared + 1).max(8))])
     }

@@ -71,6 +71,19 @@ impl Store {
         Ok(Self { root: dsh_home.join("sessions") })
     }
 
+    /// The store that a user named. dsh's home stands for the store in it.
+    pub fn named(root: PathBuf) -> Result<Self, Error> {
+        let outer =
+            Self::above(&root, 1).or_else(|| Self::above(&root, 2).filter(|_| Generation::current_in(&root).is_some()));
+        if let Some(store) = outer {
+            let (inner, outer) = (root.display(), store.root.display());
+            return Err(Error::Refused(format!("{inner} is no store, but a folder in the store {outer}")));
+        }
+        let inner = root.join("sessions");
+        let is_home = Self::at(&inner).is_some() || inner.is_dir() && root.join("storages").is_dir();
+        Ok(Self { root: if is_home { inner } else { root } })
+    }
+
     /// The store that `folder` is, if it holds a project folder with a session in it.
     pub(super) fn at(folder: &Path) -> Option<Self> {
         let has_log = |session: PathBuf| Generation::all_in(&session).is_ok_and(|logs| !logs.is_empty());

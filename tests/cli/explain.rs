@@ -35,7 +35,7 @@ fn an_error_is_known_quoted_or_not_and_however_its_lines_break() {
 #[test]
 fn the_session_that_an_error_names_decides_between_its_causes() {
     let home = Home::new();
-    let error = "session \"session-twice\": row 9 has seq gap (expected 9, got 8)";
+    let error = "session \"session-twice\": row 9 has seq gap";
     assert_eq!(rules(&home, &[error]), ["seq-gap", "two-writers"]);
     let mut session = Session::new("session-twice").turn("Hello", "Hi").turn("Again", "Hi again");
     session.rows.insert(9, session.rows[8].clone());
@@ -59,4 +59,11 @@ fn each_shell_gets_completions_for_commands_and_options() {
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
         Home::new().run(&["completions", shell]).exits(0).prints("fork-at").prints("recoverable");
     }
+}
+
+#[test]
+fn what_users_see_outside_a_log_is_explained_too() {
+    let home = Home::new();
+    assert_eq!(rules(&home, &["No sessions yet"]).len(), 4);
+    home.run(&["explain", "This session is already in use"]).exits(0).prints("Quit it");
 }

@@ -65,6 +65,24 @@ fn retry_queues_the_dropped_prompt_once() {
 }
 
 #[test]
+fn retry_after_a_cut_inside_a_turn_queues_that_turns_prompt() {
+    let session = parent().turn("Three", "3");
+    let seq = session.all("tool/call").next().unwrap()["seq"].to_string();
+    let (child, _) = fork(&session, &["--seq", &seq, "--retry"]);
+    assert_eq!(queued(&child)[0]["content"][0]["text"], "Two");
+}
+
+#[test]
+fn events_that_are_stored_twice_after_the_cut_do_not_hide_its_prompt() {
+    let mut session = parent().turn("Three", "3").turn("Four", "4");
+    let start = session.all("turn/start").nth(2).unwrap()["seq"].as_u64().unwrap() as usize;
+    let copies = session.rows[..start].to_vec();
+    session.rows.splice(start..start, copies);
+    let (child, _) = fork(&session, &["--seq", &(start - 2).to_string(), "--retry"]);
+    assert_eq!(queued(&child)[0]["content"][0]["text"], "Three");
+}
+
+#[test]
 fn an_early_fork_has_the_parents_latest_title_and_preset() {
     let later = parent().turn("Three", "3").event("agent-preset/selected", json!({ "agentPreset": "minimal" }));
     let (child, _) = fork(&later.title("Voyage").turn("Four", "4"), &["--turn", "1", "--retry"]);

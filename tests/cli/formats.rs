@@ -219,3 +219,11 @@ fn hostile_text_stays_text_in_markdown() {
     }
     home.run(&["show", "replies.jsonl", "--format", "markdown"]).prints("\n> `Vec<u8>` is **fine**\n");
 }
+
+#[test]
+fn text_in_the_wrong_member_stays_out_of_reports() {
+    let session =
+        Session::new("s1").turn("Hello", "Hi").edit("user/message", |row| row["data"]["role"] = "my secret".into());
+    let run = Home::new().pipe(&["validate", "-", "--format", "github"], session.text()).exits(1);
+    assert!(!run.prints("a text of 9 characters").stdout.contains("secret"));
+}

@@ -64,6 +64,128 @@ fn a_stray_log_is_filed_or_moved_out() {
 }
 
 #[test]
+fn a_compressed_log_with_a_plain_name_is_only_renamed() {
+    let home = refiled(&format!("{PROJECT}/c/session.v4.jsonl"), session("c").zstd(), "mixed-encodings");
+    assert_eq!(home.read(format!("{PROJECT}/c/session.v4.jsonl.zstd")), session("c").zstd());
+}
+
+#[test]
+fn a_copy_that_is_moved_out_is_not_repaired() {
+    let home = refiled(&format!("{PROJECT}/a.bak/session.v4.jsonl.zstd"), damaged("a").zstd(), "duplicate-session");
+    assert_set_aside(&home, "--tmp-demo--/a.bak/session.v4.jsonl.zstd", &damaged("a").zstd());
+}
+
+#[test]
+fn a_copy_with_more_turns_goes_only_with_lossy_and_can_be_restored() {
+    let (home, longer) = (Home::new(), session("a").turn("More", "Yes"));
+    let log = home.store(&session("a"));
+    let copy = home.write(format!("{PROJECT}/a/session.v4.jsonl"), longer.text());
+    home.run(&["repair", "--backup"]).exits(1).prints("this copy has 2 turns");
+    home.run(&["restore", "a", "--from", copy.to_str().unwrap()]).exits(0);
+    home.run(&["repair", "--backup"]).exits(0);
+    assert_eq!((Session::read(&log).rows, copy.exists()), (longer.rows, false));
+}
+
+#[test]
+fn the_command_for_a_copied_folder_names_the_copy() {
+    let home = Home::new();
+    home.store(&session("abc"));
+    home.write(format!("{PROJECT}/abc - Copy/session.v4.jsonl.zstd"), session("abc").zstd());
+    let run = home.run(&["validate"]).exits(1);
+    assert!(run.stdout.lines().any(|line| line.contains("fix:") && line.contains("abc - Copy")), "{}", run.stdout);
+}
+
+#[test]
+fn a_stray_log_shows_when_it_or_its_project_is_named() {
+    let home = Home::new();
+    home.store(&session("a"));
+    home.write(format!("{PROJECT}/copy.jsonl"), session("a").text());
+    for target in [PROJECT, &format!("{PROJECT}/copy.jsonl")] {
+        home.run(&["validate", target]).exits(1).prints("error[stray-log]");
+    }
+    home.run(&["validate", "a"]).exits(0);
+}
+
+#[test]
+fn a_copy_of_a_project_makes_no_store_of_the_files_beside_it() {
+    let home = Home::new();
+    home.write("repo/--tmp-demo--/a/session.v4.jsonl.zstd", session("a").zstd());
+    home.write("repo/session-broken.jsonl", damaged("b").text());
+    let foreign = home.write("repo/data/train.jsonl", "{}\n");
+    home.run(&["validate", "repo"]).exits(1).prints("2 logs checked: 1 fine, 1 with errors");
+    home.run(&["repair", "repo", "--backup"]).exits(0);
+    home.run(&["repair", "--root", "repo", "--backup"]).exits(0);
+    assert!(foreign.exists());
+}
+
+#[test]
+fn root_may_be_the_home_but_no_folder_in_a_store() {
+    let home = Home::new();
+    home.store(&session("a"));
+    home.run(&["validate", "--root", "."]).exits(0);
+    for root in [PROJECT, &format!("{PROJECT}/a")] {
+        home.run(&["repair", "--backup", "--root", root]).exits(2).hints("is no store");
+    }
+}
+
+#[test]
+fn a_log_follows_its_rebuilt_header_to_another_folder() {
+    let home = Home::new();
+    home.write(format!("{PROJECT}/a/session.v4.jsonl.zstd"), session("a").frames()[1..].concat());
+    home.run(&["repair", "--backup", "--lossy"]).exits(0).prints("its header now places it at");
+    home.run(&["validate"]).exits(0);
+    assert!(home.path("sessions/_no-cwd/a/session.v4.jsonl.zstd").exists());
+    home.run(&["restore", "a"]).exits(0);
+}
+
+#[test]
+fn a_lost_header_gets_its_directory_from_the_cache() {
+    let home = Home::new();
+    let log = home.store(&session("a"));
+    home.run(&["attach", "a"]).exits(0);
+    home.write(&log, session("a").frames()[1..].concat());
+    home.run(&["repair", "--backup", "--lossy"]).exits(0);
+    assert_eq!(Session::read(&log).header["cwd"], "/tmp/demo");
+}
+
+#[test]
+fn another_sessions_log_is_not_restored_over_an_empty_one() {
+    let home = Home::new();
+    home.write(format!("{PROJECT}/a/session.v4.jsonl.zstd"), "");
+    home.write("b.jsonl.zstd", session("b").zstd());
+    home.run(&["restore", "a", "--from", "b.jsonl.zstd"]).exits(2).hints("no backup of this session");
+}
+
+#[test]
+fn a_backup_is_judged_by_its_content_and_never_changed() {
+    let home = Home::new();
+    home.store(&damaged("a"));
+    let report = home.run(&["repair", "--backup", "--format", "json"]).exits(0).json();
+    let backup = report["logs"][0]["backup"].as_str().unwrap();
+    let run = home.run(&["validate", backup]).exits(1).prints("--output");
+    assert!(!run.stdout.contains("wrong-encoding"));
+    home.run(&["repair", backup, "--backup"]).exits(2).hints("is a backup");
+}
+
+#[test]
+fn the_safe_command_is_offered_beside_the_lossy_one() {
+    let home = Home::new();
+    home.store(&damaged("a"));
+    home.store(&session("b").event("plugin/own", json!({})));
+    home.run(&["repair"]).exits(1).hints("dsh-session repair --backup\n").hints("repair b --backup --lossy");
+}
+
+#[test]
+fn a_subagent_is_put_in_no_workspace() {
+    let (home, mut child) = (Home::new(), session("a"));
+    (child.header["origin"], child.header["parentSession"]) = ("subagent".into(), "b".into());
+    home.store(&child);
+    home.workspace(&["b"]);
+    home.run(&["attach", "a"]).exits(0).prints("subagent");
+    assert_eq!(home.listed(), json!(["b"]));
+}
+
+#[test]
 fn an_id_cannot_lead_out_of_the_store() {
     let home = refiled(&format!("{PROJECT}/x/session.v4.jsonl.zstd"), session("../x").zstd(), "misfiled-log");
     assert_eq!(files_in(&home.path(PROJECT)), ["..~002Fx", "a", "b"]);
@@ -100,7 +222,7 @@ fn repair_goes_on_past_a_failure_and_ends_with_a_table() {
     home.store(&session("c"));
     home.run(&["repair", "--backup"])
         .exits(1)
-        .prints("1  repaired\n     1  cannot be repaired\n     1  needed nothing");
+        .prints("1  repaired\n     1  cannot be repaired\n          a\n     1  needed nothing");
 }
 
 #[test]

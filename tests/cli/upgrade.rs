@@ -100,3 +100,23 @@ fn recover_prints_from_an_old_log() {
     old.header["version"] = 3.into();
     assert_eq!(Home::new().pipe(&["recover", "-"], old.text()).exits(0).hints("upgrade").stdout, "Half a reply\n");
 }
+
+#[test]
+fn an_old_log_that_lost_its_header_is_upgraded_and_never_repaired_in_place() {
+    let (home, old) = (Home::new(), older("beans.v3.jsonl"));
+    let events = &old[old.iter().position(|&byte| byte == b'\n').unwrap() + 1..];
+    let log = home.write("sessions/_no-cwd/beans/session.v3.jsonl", events);
+    home.run(&["validate"]).exits(1).prints("upgrade --lossy would give a sound session");
+    home.run(&["repair", "--backup", "--lossy"]).exits(1).hints("dsh-session upgrade");
+    home.run(&["upgrade"]).exits(1).prints("its header was rebuilt");
+    home.run(&["upgrade", "--lossy"]).exits(0);
+    home.run(&["validate"]).exits(0);
+    assert_eq!(fs::read(log).unwrap(), events);
+}
+
+#[test]
+fn an_old_session_is_named_by_its_title() {
+    let home = Home::new();
+    store(&home, "beans.v0.jsonl");
+    home.run(&["upgrade", "bean seeds"]).exits(0).prints("upgraded:");
+}

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dsh_session::check::{Finding, Group, Level, Rule, Severity};
+use dsh_session::check::{Effect, Finding, Group, Level, Rule, Severity};
 use dsh_session::store::Source;
 use unicode_width::UnicodeWidthStr;
 
@@ -109,9 +109,13 @@ fn consequence(finding: &Finding) -> Option<String> {
     // The host's words for a fault in the bytes or the header depend on the encoding.
     let shared = info.rarer_phrases.first().filter(|_| info.group > Group::Header);
     let phrase = info.phrases.first().or(shared).filter(|_| {
-        finding.effect.refuses() || finding.effect == info.effect && finding.rule.info().group > Group::Structure
+        finding.effect.refuses() && info.effect >= Effect::Skips
+            || finding.effect == info.effect && finding.rule.info().group > Group::Structure
     });
-    Some(format!("{what}{}", phrase.map(|phrase| format!(" (typically \"{}\")", phrase.trim())).unwrap_or_default()))
+    Some(format!(
+        "{what}{}",
+        phrase.map(|phrase| format!(" (with an error such as \"{}\")", phrase.trim())).unwrap_or_default()
+    ))
 }
 
 fn next_steps(log: &Checked, context: &Context) -> Vec<(&'static str, String)> {
@@ -171,12 +175,11 @@ fn summary(run: &Run, context: &Context) -> String {
         .map(|(number, what, style)| paint(*style, format!("{number} {what}")))
         .collect();
     let mut text = format!("{} checked: {}{allowed}", count(run.logs.len(), "log"), parts.join(", "));
-    let replies =
-        run.logs.iter().flat_map(|log| &log.findings).filter(|finding| finding.rule == Rule::Recoverable).count();
-    if replies > 0 && run.logs.len() > 1 {
+    let sessions = run.logs.iter().filter(|log| log.has(Rule::Recoverable)).count();
+    if sessions > 0 && run.logs.len() > 1 {
         text += &format!(
-            "\n{} can be recovered: {}",
-            count(replies, "lost reply"),
+            "\n{} with a reply to recover: {}",
+            count(sessions, "session"),
             context.command_on("list", run.targets, "--recoverable")
         );
     }

@@ -54,10 +54,7 @@ struct View<'a> {
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let session = Reading::open(context.session(&args.session)?, context)?;
     let turns = &session.outline().turns;
-    let only = args.turn.map(|wanted| match wanted {
-        TurnName::Number(number) => number,
-        TurnName::Last => turns.last().map_or(1, |turn| turn.number),
-    });
+    let only = args.turn.map(|turn| turn.number_in(session.outline()));
     if let Some(number) = only.filter(|&number| session.outline().turn(number).is_none()) {
         bail!("there is no turn {number}: the session has {}", count(turns.len(), "turn"));
     }
@@ -140,9 +137,12 @@ impl View<'_> {
             |words| command("fork-at", &format!("{words}{}", if has_store { "" } else { " --output fork.v4.jsonl" }));
         let mut steps = Vec::new();
         steps.extend(turn.recoverable().is_ok().then(|| ("recover", command("recover", ""))));
-        if failure.has_side_effects && self.only.is_none() {
+        let has_unrecoverable_text =
+            steps.is_empty() && turn.recovery.is_none() && turn.attempts.iter().any(|attempt| attempt.length > 0);
+        if (failure.has_side_effects || has_unrecoverable_text) && self.only.is_none() {
             steps.push(("see", command("show", "")));
-        } else if !failure.has_side_effects && turn.prompt.is_some() && turn.recovery.is_none() {
+        }
+        if !failure.has_side_effects && turn.prompt.is_some() && turn.recovery.is_none() {
             steps.extend(match failure.class {
                 FailureClass::BadRequest => Some(("edit", fork("--prompt \"NEW PROMPT\""))),
                 FailureClass::DeadRoute => Some(("then", fork("--retry"))),

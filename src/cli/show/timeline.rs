@@ -46,9 +46,10 @@ pub fn heading(view: &View) -> Vec<String> {
         Some(paint(style, state)),
     ];
     let place = ["id", "cwd"].into_iter().filter_map(|member| session.header_text(member));
+    let place = Some(place.collect::<Vec<_>>().join(" in ")).filter(|place| !place.is_empty());
     vec![
         paint(BOLD, layout::start_of(session.title().unwrap_or("Untitled"), room)),
-        paint(DIM, layout::start_of(&place.collect::<Vec<_>>().join(" in "), room)),
+        paint(DIM, layout::start_of(&place.unwrap_or_else(|| session.source.label()), room)),
         facts.into_iter().flatten().collect::<Vec<_>>().join(", "),
         String::new(),
     ]

@@ -47,5 +47,5 @@ fn describe(passage: &Passage, turn: &Turn) -> String {
         return caption + "\n";
     }
     // The indent keeps a text from passing for a caption.
-    format!("{caption}\n{}\n", textwrap::indent(term::lines(&passage.text).trim_end(), "  "))
+    format!("{caption}\n{}\n", layout::indented(term::lines(&passage.text).trim_end()))
 }
