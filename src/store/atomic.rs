@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::{At, Error, folder_of};
+use super::{At, Error, folder_of, real_path};
 
 /// The host ignores files with this ending, in every folder.
 const TEMPORARY: &str = ".dsh-session-tmp";
@@ -23,9 +23,8 @@ impl Pending {
     /// The file gets the mode and owner of `like`. Without one, it is private to the folder's owner.
     pub fn new(destination: &Path, like: Option<&Metadata>) -> Result<Self, Error> {
         let folder = folder_of(destination);
-        let in_real_folder =
-            || Ok::<_, io::Error>(folder.canonicalize()?.join(destination.file_name().unwrap_or_default()));
-        let real = destination.canonicalize().or_else(|_| in_real_folder()).at(folder)?;
+        let name = destination.file_name().unwrap_or_default();
+        let real = if destination.is_symlink() { real_path(destination) } else { real_path(folder).join(name) };
         let file = tempfile::Builder::new().prefix(".").suffix(TEMPORARY).tempfile_in(folder_of(&real));
         // The error would name the temporary file, which means nothing to the user.
         let file = file.map_err(|error| io::Error::from(error.kind())).at(folder)?;

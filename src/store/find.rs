@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::layout::{has_log_ending, is_project};
 use super::source::header_of;
-use super::{Error, Generation, Problem, Source, Store, folder_of};
+use super::{Error, Generation, Problem, Source, Store, folder_of, real_path};
 use crate::check::{Host, Rule};
 use crate::log::Header;
 use crate::upgrade::rescue;
@@ -106,15 +106,15 @@ impl Search {
             Some(store) => Some(store.clone()).filter(|store| !store.is_plainly_in_place(file)),
             None => Store::above(folder, 1).filter(|_| has_log_ending(file)),
         };
-        let (Some(store), real) = (store, |folder: &Path| folder.canonicalize().unwrap_or_default()) else { return };
+        let Some(store) = store else { return };
         let by_folder = self.surveyed.entry(store.root.clone()).or_insert_with(|| {
             let mut by_folder = HashMap::<_, Vec<_>>::new();
             for problem in store.survey().problems {
-                by_folder.entry(real(folder_of(&problem.path))).or_default().push(problem);
+                by_folder.entry(real_path(folder_of(&problem.path))).or_default().push(problem);
             }
             by_folder
         });
-        for problem in by_folder.get(&real(folder)).into_iter().flatten() {
+        for problem in by_folder.get(&real_path(folder)).into_iter().flatten() {
             let name = problem.path.file_name().filter(|&name| holding.is_some() || Some(name) == file.file_name());
             self.found.problems.extend(name.map(|name| Problem { path: file.with_file_name(name), ..problem.clone() }));
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::layout::has_log_ending;
 use super::source::header_of;
-use super::{At, Error, Generation, Store, folder_of, is_same_file};
+use super::{Error, Generation, Store, folder_of, is_same_file, real_path};
 use crate::log::{Encoding, Header};
 
 /// Also refuses a file that exists already.
@@ -13,7 +13,7 @@ pub(super) fn check_new_file(path: &Path, header: Option<&Header>) -> Result<(),
     if path.symlink_metadata().is_ok() {
         return refuse("it exists already, and is never overwritten");
     }
-    let folder = folder_of(path).canonicalize().at(folder_of(path))?;
+    let folder = real_path(folder_of(path));
     let store_above = |levels| Store::above(&folder, levels).or_else(|| Store::at(folder.ancestors().nth(levels)?));
     let holding = Generation::of(path).and_then(|_| store_above(2));
     if holding.as_ref().is_some_and(|store| !header.is_some_and(|header| may_hold(store, header, path, &folder))) {

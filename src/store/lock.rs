@@ -82,7 +82,7 @@ mod platform {
     use windows_sys::Win32::Foundation::{WAIT_OBJECT_0, WAIT_TIMEOUT};
     use windows_sys::Win32::System::Threading::{CreateSemaphoreW, ReleaseSemaphore, WaitForSingleObject};
 
-    use crate::store::{Store, folder_of, is_same_file};
+    use crate::store::{Store, folder_of, is_same_file, real_path};
 
     pub type Held = Vec<Semaphore>;
 
@@ -93,7 +93,7 @@ mod platform {
     /// substituted drive is not as the user does. So this takes one for each likely spelling.
     pub fn try_hold(path: &Path, _may_create: bool) -> io::Result<Option<Held>> {
         let (folder, name) = (folder_of(path), path.file_name().unwrap_or_default());
-        let real = folder.canonicalize()?;
+        let real = real_path(folder);
         let in_own_store =
             || Some(Store::of_user().ok()?.root.join(real.parent()?.file_name()?).join(real.file_name()?));
         let own = in_own_store().filter(|own| is_same_file(own, folder));
@@ -129,5 +129,22 @@ mod platform {
             // SAFETY: the handle is open until this function has returned.
             unsafe { ReleaseSemaphore(self.0.as_raw_handle(), 1, ptr::null_mut()) };
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_has_one_holder_at_a_time() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("--tmp-demo--").join("a");
+        std::fs::create_dir_all(&folder).unwrap();
+        let (log, store) = (folder.join("session.v4.jsonl"), Store { root: root.path().into() });
+        let held = Lock::session(&log).unwrap();
+        assert!(matches!(Lock::session(&log), Err(Error::InUse(_))) && store.has_running_host());
+        drop(held);
+        assert!(!store.has_running_host() && Lock::session(&log).is_ok());
     }
 }

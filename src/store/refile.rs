@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use super::atomic::{self, Pending};
-use super::{At, Error, Lock, Remedy, Store, backup, folder_of, is_same_file};
+use super::{At, Error, Lock, Remedy, Store, backup, folder_of, is_same_file, real_path};
 use crate::log::{Encoding, Input};
 
 impl Store {
@@ -45,8 +45,8 @@ impl Store {
 
     /// Moves something to `<store>-set-aside/<UTC time>/`, under the path that it had in the store.
     fn set_aside(&self, what: &Path) -> Result<PathBuf, Error> {
-        let root = self.root.canonicalize().at(&self.root)?;
-        let from = folder_of(what).canonicalize().at(what)?.join(what.file_name().unwrap_or_default());
+        let root = real_path(&self.root);
+        let from = real_path(folder_of(what)).join(what.file_name().unwrap_or_default());
         let mut shelf = root.as_os_str().to_owned();
         shelf.push("-set-aside");
         let to = Path::new(&shelf)

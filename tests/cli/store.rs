@@ -186,6 +186,15 @@ fn a_subagent_is_put_in_no_workspace() {
 }
 
 #[test]
+fn a_long_chinese_directory_does_not_stop_a_repair() {
+    let (home, mut session) = (Home::new(), damaged("a"));
+    session.header["cwd"] = format!("/{}", "项".repeat(45)).into();
+    home.write(format!("sessions/--{}--/a/session.v4.jsonl.zstd", "~9879".repeat(45)), session.zstd());
+    home.run(&["repair", "--backup"]).exits(0);
+    home.run(&["validate"]).exits(0);
+}
+
+#[test]
 fn an_id_cannot_lead_out_of_the_store() {
     let home = refiled(&format!("{PROJECT}/x/session.v4.jsonl.zstd"), session("../x").zstd(), "misfiled-log");
     assert_eq!(files_in(&home.path(PROJECT)), ["..~002Fx", "a", "b"]);
