@@ -1,5 +1,6 @@
 //! `repair`: makes logs load and resume again, and clears the store of what empties dsh's list.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -49,18 +50,21 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         }
     }
     let mut tally = Tally::new(args.format, found.logs.len() + found.problems.len(), context);
+    let (mut gone, mut arrived) = (HashSet::new(), Vec::new());
     for problem in &found.problems {
         let mut outcome = Outcome::new(&Source::File(problem.path.clone()));
         match refile(problem, args, context, &mut outcome) {
             Ok(None) => {}
             Ok(Some(moved)) => {
-                found.logs.retain(|source| source.path() != Some(&problem.path));
-                found.logs.extend((!is_set_aside(problem)).then_some(Source::File(moved)));
+                gone.insert(&*problem.path);
+                arrived.extend((!is_set_aside(problem)).then_some(Source::File(moved)));
             }
             Err(error) => outcome.fail(error),
         }
         tally.add(&outcome);
     }
+    found.logs.retain(|source| source.path().is_none_or(|path| !gone.contains(path)));
+    found.logs.extend(arrived);
     tally.run("repairing", &found.logs, |source, outcome| repair_log(source, args, context, outcome));
     let status = tally.finish("repaired");
     if tally.has(Verdict::OlderFormat) {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use camino::Utf8PathBuf;
 use zip::ZipArchive;
 
-use super::layout::{has_log_ending, subfolders};
+use super::layout::has_log_ending;
 use super::{Generation, Store, backup, folder_of};
 use crate::check::{self, Finding, Host, Options, Report};
 use crate::log::{Error, Header, Input, Log};
@@ -127,7 +127,9 @@ pub(super) fn header_of(log: &Path) -> Option<Header> {
 
 /// The working directory of the sessions in a project folder.
 fn cwd_of_project(project: &Path) -> Option<String> {
-    let mut headers = subfolders(project).ok()?.filter_map(|session| header_of(&Generation::current_in(&session)?));
+    const ASKED: usize = 16;
+    let sessions = std::fs::read_dir(project).ok()?.flatten().take(ASKED);
+    let mut headers = sessions.filter_map(|session| header_of(&Generation::current_in(&session.path())?));
     let is_filed_here = |header: &Header| {
         header.folder().is_some_and(|place| place.parent().is_some_and(|name| project.ends_with(name)))
     };
