@@ -39,7 +39,7 @@ impl Log {
     }
 
     /// Whether each row that was read is still here, edited or not, unless it was discarded.
-    pub(crate) fn accounts_for_every_row(&self) -> bool {
+    pub fn accounts_for_every_row(&self) -> bool {
         self.rows.iter().filter(|row| row.origin.is_some()).count() == self.originals
     }
 
