@@ -10,8 +10,9 @@ use super::json::{Batch, Failure};
 use super::junk::{self, Junk};
 use super::{Document, Error, MAX_ROW_BYTES, Origin, Row, Rows};
 
-/// Bounds what a worker holds when a chunk is made of tiny rows.
+/// These bound what a worker holds when a chunk is made of tiny rows or tiny values.
 const ROWS_PER_CHUNK: usize = 8_000;
+const VALUES_PER_CHUNK: usize = 200_000;
 
 /// What a reader of a log meets, in file order.
 pub enum Item<T> {
@@ -60,6 +61,9 @@ pub(super) fn parse_chunk<T>(chunk: Chunk, rows: Rows, prepare: &impl Fn(&Row) -
             extents.extend(if_json(batch.parse(start..end))?.map(|extent| (start..end + 1, extent)));
         }
         start = end + 1;
+        if batch.values() > VALUES_PER_CHUNK {
+            break;
+        }
     }
     let batch = Arc::new(batch);
     let finish = |(bytes, extent)| {

@@ -46,3 +46,11 @@ fn a_queue_far_beyond_use_is_refused() {
         session().event("agent/inbox/spliced", json!({ "target": "next-turn", "start": 0, "inserted": messages }));
     Home::new().pipe(&["validate", "-"], flooded.text()).exits(1).prints("at most 10,000 messages");
 }
+
+#[test]
+fn rows_made_of_tiny_values_are_all_read() {
+    let values = json!({ "todos": vec![json!([]); 50_000] });
+    let dense = (0..8).fold(session(), |session, _| session.event("feedback/record", values.clone()));
+    let events = dense.rows.len();
+    Home::new().pipe(&["validate", "-"], dense.zstd()).exits(0).prints(&format!("all {events} events"));
+}

@@ -56,6 +56,10 @@ impl Batch {
         self.tape.clear();
     }
 
+    pub fn values(&self) -> usize {
+        self.tape.len()
+    }
+
     pub fn parse(&mut self, part: Range<usize>) -> Result<Extent, Failure> {
         index(&self.text, part.clone(), &mut self.tape)?.filling(part.len())
     }
