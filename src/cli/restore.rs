@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let source = context.session(&args.session)?;
-    let Restored { committed, from, turns_added } = Edit::lock(&source, context.host)?.restore(args.from.as_deref())?;
+    let Restored { committed, from, turns_added } = Edit::restore(&source, context.host, args.from.as_deref())?;
     writing::warn_of_cache(&committed);
     let (replaced, shown) = (committed.backup.unwrap_or_default(), |path: &Path| term::line(&path.to_string_lossy()));
     match args.format {

@@ -11,7 +11,7 @@ use super::{Encoding, Input, Log, Row};
 
 const FRAME_BYTES: usize = 512 << 10;
 /// Bounds how much compressed text waits in memory.
-const PARTS_AT_ONCE: usize = 32;
+const PARTS_AT_ONCE: usize = 16;
 /// Frames here are far larger than the host's, so the fastest level still packs tighter than it.
 const LEVEL: i32 = 1;
 

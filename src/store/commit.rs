@@ -69,6 +69,10 @@ impl Edit {
 
     /// Locks a log and reads it, to change it in place.
     pub fn lock(source: &Source, host: Host) -> Result<Self, Error> {
+        Self::lock_some(source, host, |_| true)
+    }
+
+    fn lock_some(source: &Source, host: Host, wanted: fn(&Row) -> bool) -> Result<Self, Error> {
         let path = source.path().filter(|_| source.is_editable()).ok_or_else(|| {
             let what = if source.path().is_some_and(backup::is_named_so) { "a backup" } else { "no file" };
             Error::Refused(format!("{} is {what}, so it is not changed in place; use --output", source.label()))
@@ -81,7 +85,7 @@ impl Edit {
             atomic::remove_leftovers(folder_of(&path));
         }
         let state = path.metadata().at(&path)?;
-        let edit = Self::read(&Source::File(path.clone()), host)?;
+        let edit = Self::read_some(&Source::File(path.clone()), host, wanted)?;
         Ok(Self { held: Some((path, state, lock)), ..edit })
     }
 
@@ -97,9 +101,9 @@ impl Edit {
         replace(held, input, write, |written| verify(written, &log, &options))
     }
 
-    /// Replaces the locked log with the very bytes of a backup: by default the latest, else a path or a name beside it.
-    pub fn restore(self, from: Option<&Path>) -> Result<Restored, Error> {
-        let Self { report: current, options, input, held, .. } = self;
+    /// Replaces a log with the very bytes of a backup: by default the latest, else a path or a name beside it.
+    pub fn restore(source: &Source, host: Host, from: Option<&Path>) -> Result<Restored, Error> {
+        let Self { report: current, options, input, held, .. } = Self::lock_some(source, host, |_| false)?;
         let log = held.as_ref().map_or(Path::new(""), |(path, ..)| path);
         let from = match from {
             Some(from) if from.exists() => from.into(),
