@@ -5,7 +5,6 @@ use dsh_session::check::{Finding, Host, Report, Rule};
 use dsh_session::log::{self, Header, Input, Item, Log, Row, Rows};
 use dsh_session::replay::{Outline, Turn};
 use dsh_session::store::Source;
-use dsh_session::upgrade::rescue;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -62,11 +61,10 @@ impl Reading {
             _ => State::Fine,
         };
         let (version, mut upgraded) = (report.header.as_ref().and_then(Header::version), None);
-        if let Some(input) = input.as_ref().filter(|_| state == State::OlderFormat) {
-            match rescue(input, report.header.as_ref(), &[], &source.options(host)) {
-                Ok(rescued) => (upgraded, report) = (Some(rescued.log), rescued.repair.report),
-                Err(error) => report.findings = vec![Finding::from(&error)],
-            }
+        match source.rescue_if_older(&report, input.as_ref(), host) {
+            Some(Ok(rescued)) => (upgraded, report) = (Some(rescued.log), rescued.repair.report),
+            Some(Err(error)) => report.findings = vec![Finding::from(&error)],
+            None => {}
         }
         Self { source, report, state, version, size: input.as_ref().map_or(0, Input::size), input, upgraded }
     }

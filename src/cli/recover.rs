@@ -8,7 +8,6 @@ use dsh_session::check::{Report, Rule};
 use dsh_session::edit::recover::{Recovery, insert};
 use dsh_session::replay::{NothingToRecover, Turn};
 use dsh_session::store::{Committed, Edit, Source};
-use dsh_session::upgrade::rescue;
 use serde_json::json;
 
 use super::term::{self, BOLD, GREEN, count, paint};
@@ -50,8 +49,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let mut edit =
         args.destination.open(&source, context, |report| args.turns(report).any(|turn| turn.recoverable().is_ok()))?;
     let declined = writing::decline_unsound(&edit.report, &source, context);
-    if edit.report.has(Rule::OlderFormat) {
-        let rescued = rescue(edit.input(), edit.report.header.as_ref(), &[], &edit.options)?;
+    if let Some(rescued) = source.rescue_if_older(&edit.report, Some(edit.input()), context.host).transpose()? {
         (edit.log, edit.report) = (rescued.log, rescued.repair.report);
     } else if edit.report.state.outline.turns.is_empty()
         && let Some(declined) = declined
@@ -166,7 +164,7 @@ fn explain_choice(recovery: &Recovery) {
 
 fn explain_skip(turn: &Turn, reason: &NothingToRecover, source: &Source, context: &Context) {
     term::hint(format!("Turn {} has nothing to recover: {}.", turn.number, term::line(&reason.to_string())));
-    if turn.recovery.is_none() && turn.attempts.iter().any(|attempt| attempt.length > 0) {
+    if turn.has_unrecoverable_text() {
         let command = context.command("show", source, &format!("--turn {}", turn.number));
         term::hint(format!("To read what its attempts hold: {command}"));
     }

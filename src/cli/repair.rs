@@ -111,7 +111,7 @@ fn refile(problem: &Problem, args: &Args, context: &Context, outcome: &mut Outco
     }
     let moved = store.refile(&problem.path, remedy)?;
     outcome.end(Verdict::Written);
-    outcome.remarks.push(format!("{} it is now {}", paint(GREEN, "moved:"), term::line(&moved.to_string_lossy())));
+    outcome.remarks.push(format!("{} it is now {}", paint(GREEN, "moved:"), term::path(&moved)));
     if !is_set_aside(problem) {
         outcome.remarks.extend(attach::after_write(&moved, &Source::File(moved.clone()).check(context.host), context));
     }

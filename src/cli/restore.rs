@@ -1,6 +1,6 @@
 //! `restore`: puts a backup back.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use dsh_session::store::{Edit, Restored};
@@ -30,7 +30,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let source = context.session(&args.session)?;
     let Restored { committed, from, turns_added } = Edit::restore(&source, context.host, args.from.as_deref())?;
     writing::warn_of_cache(&committed);
-    let (replaced, shown) = (committed.backup.unwrap_or_default(), |path: &Path| term::line(&path.to_string_lossy()));
+    let replaced = committed.backup.unwrap_or_default();
     match args.format {
         Format::Json => term::print_json(&json!({
             "path": committed.path.to_string_lossy(),
@@ -40,12 +40,12 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
             "loads": committed.report.loads,
         })),
         Format::Human => {
-            term::print(format!("{} from {}", paint(GREEN, "restored:"), shown(&from)));
+            term::print(format!("{} from {}", paint(GREEN, "restored:"), term::path(&from)));
             let turns = if turns_added == 0 { "No turn".into() } else { count(turns_added, "turn") };
             term::print(format!("{turns} had been added since that backup."));
-            term::print(format!("The replaced log is kept as {}", shown(&replaced)));
+            term::print(format!("The replaced log is kept as {}", term::path(&replaced)));
             if committed.has_moved {
-                term::print(format!("Its header now places it at {}", shown(&committed.path)));
+                term::print(format!("Its header now places it at {}", term::path(&committed.path)));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
@@ -77,6 +78,10 @@ pub fn line(text: &str) -> String {
 /// The same for text that keeps its line feeds and tabs.
 pub fn lines(text: &str) -> String {
     escape_where(&text.replace("\r\n", "\n"), |c| c.escape_default().to_string(), true)
+}
+
+pub fn path(path: &Path) -> String {
+    line(&path.to_string_lossy())
 }
 
 fn escape_where(text: &str, escape: impl Fn(char) -> String, keeps_layout: bool) -> String {

@@ -7,7 +7,6 @@ use anyhow::Result;
 use clap::ValueEnum;
 use dsh_session::check::{Finding, Level, Report, Rule, Severity};
 use dsh_session::store::{Found, Source};
-use dsh_session::upgrade::rescue;
 
 use super::{Context, Status, format, progress, term};
 
@@ -141,8 +140,7 @@ fn check_all(found: Found, context: &Context) -> Vec<Checked> {
 
 pub fn check_one(source: Source, context: &Context) -> Checked {
     let (report, input) = source.check_and_keep_open(context.host);
-    let older = input.filter(|_| report.has(Rule::OlderFormat));
-    let rescued = older.map(|input| rescue(&input, report.header.as_ref(), &[], &source.options(context.host)));
+    let rescued = source.rescue_if_older(&report, input.as_ref(), context.host);
     let mut checked = Checked::new(source, report);
     if let Some(rescued) = rescued {
         checked.upgrade = rescued.ok().and_then(|rescued| rescued.level());

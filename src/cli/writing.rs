@@ -1,6 +1,6 @@
 //! What the commands that write have in common.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use dsh_session::check::{Level, Report, Rule};
@@ -59,17 +59,16 @@ pub fn options_for(source: &Source, level: Option<Level>) -> String {
 
 /// Where a log and its backup are now.
 pub fn describe(committed: &Committed) -> String {
-    let shown = |path: &Path| term::line(&path.to_string_lossy());
     match (&committed.backup, committed.has_moved) {
-        (Some(backup), false) => format!("the original is kept as {}", shown(backup)),
+        (Some(backup), false) => format!("the original is kept as {}", term::path(backup)),
         (Some(backup), true) => {
             format!(
                 "its header now places it at {}, and the original is kept as {}",
-                shown(&committed.path),
-                shown(backup)
+                term::path(&committed.path),
+                term::path(backup)
             )
         }
-        (None, _) => format!("written to {}", shown(&committed.path)),
+        (None, _) => format!("written to {}", term::path(&committed.path)),
     }
 }
 

@@ -146,6 +146,11 @@ impl Turn {
         if best.length == 0 { Err(NothingToRecover::NoText) } else { Ok(best) }
     }
 
+    /// Whether an attempt holds text although the turn is neither recovered nor recoverable.
+    pub fn has_unrecoverable_text(&self) -> bool {
+        self.recovery.is_none() && self.recoverable().is_err() && self.attempts.iter().any(|attempt| attempt.length > 0)
+    }
+
     /// Whether running it again would repeat side effects.
     pub fn has_side_effects(&self) -> bool {
         !self.tools.is_empty() || self.commands > 0

@@ -9,9 +9,8 @@ use walkdir::WalkDir;
 use super::layout::{has_log_ending, is_project};
 use super::source::header_of;
 use super::{Error, Generation, Problem, Source, Store, folder_of, real_path};
-use crate::check::{Host, Rule};
+use crate::check::Host;
 use crate::log::Header;
-use crate::upgrade::rescue;
 
 /// What some targets stand for.
 #[derive(Debug, Default)]
@@ -195,9 +194,7 @@ fn locate(name: &Path, store: &Store) -> Result<PathBuf, Error> {
 fn title_of(log: &Path) -> String {
     let source = Source::File(log.into());
     let (mut report, input) = source.check_and_keep_open(Host::Auto);
-    if let Some(input) = input.filter(|_| report.has(Rule::OlderFormat))
-        && let Ok(rescued) = rescue(&input, report.header.as_ref(), &[], &source.options(Host::Auto))
-    {
+    if let Some(Ok(rescued)) = source.rescue_if_older(&report, input.as_ref(), Host::Auto) {
         report = rescued.repair.report;
     }
     report.state.outline.name().unwrap_or_default().into()

@@ -9,8 +9,9 @@ use zip::ZipArchive;
 
 use super::layout::has_log_ending;
 use super::{Generation, Store, backup, folder_of};
-use crate::check::{self, Finding, Host, Options, Report};
+use crate::check::{self, Finding, Host, Options, Report, Rule};
 use crate::log::{Error, Header, Input, Log};
+use crate::upgrade::{Rescued, rescue};
 
 const MAX_ARCHIVE_ENTRIES: usize = 100_000;
 
@@ -118,6 +119,17 @@ impl Source {
         };
         let checked = self.open().and_then(check);
         checked.unwrap_or_else(|error| (Report::of(Finding::from(&error)), None))
+    }
+
+    /// If its check found an older format, the log as `upgrade` would make it, without its subagents.
+    pub fn rescue_if_older(
+        &self,
+        report: &Report,
+        input: Option<&Input>,
+        host: Host,
+    ) -> Option<Result<Rescued, Error>> {
+        let input = input.filter(|_| report.has(Rule::OlderFormat))?;
+        Some(rescue(input, report.header.as_ref(), &[], &self.options(host)))
     }
 }
 

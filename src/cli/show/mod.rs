@@ -137,9 +137,7 @@ impl View<'_> {
             |words| command("fork-at", &format!("{words}{}", if has_store { "" } else { " --output fork.v4.jsonl" }));
         let mut steps = Vec::new();
         steps.extend(turn.recoverable().is_ok().then(|| ("recover", command("recover", ""))));
-        let has_unrecoverable_text =
-            steps.is_empty() && turn.recovery.is_none() && turn.attempts.iter().any(|attempt| attempt.length > 0);
-        if (failure.has_side_effects || has_unrecoverable_text) && self.only.is_none() {
+        if (failure.has_side_effects || turn.has_unrecoverable_text()) && self.only.is_none() {
             steps.push(("see", command("show", "")));
         }
         if !failure.has_side_effects && turn.prompt.is_some() && turn.recovery.is_none() {
